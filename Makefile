@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLIENTS := tests/clients/node_modules/.package-lock.json
+
+.PHONY: demo test lint test-clients bench bench-detection
+
+demo: .venv/.installed
+	@$(BIN)/loopwatch demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-clients: .venv/.installed-dev $(CLIENTS)
+	$(BIN)/pytest -q -n 2 tests/clients
+
+bench: .venv/.installed-bench
+	$(BIN)/python -m benchmarks.hook_speed
+	$(BIN)/python -m benchmarks.scan_speed
+	$(BIN)/python -m benchmarks.contract_speed
+	$(BIN)/python -m benchmarks.guard_speed
+
+bench-detection: .venv/.installed-bench
+	@test -n "$(CORPUS)" || { echo "usage: make bench-detection CORPUS=folder (see docs/benchmarks.md)"; exit 2; }
+	$(BIN)/python -m benchmarks.detection "$(CORPUS)"
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install -q --disable-pip-version-check -e ".[dev]"
+	@touch $@
+
+.venv/.installed-bench: .venv/.installed-dev
+	$(BIN)/pip install -q --disable-pip-version-check unwedge==0.2.0
+	@touch $@
+
+$(CLIENTS): tests/clients/package.json
+	cd tests/clients && npm install --no-audit --no-fund
+	@touch $@

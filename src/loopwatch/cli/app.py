@@ -1,0 +1,56 @@
+"""Puts the commands together, and gives every failure one exit."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from loopwatch.cli.output import UsageError, complain
+
+# Each is a module of this package that holds a function, or a Typer group, of the same name.
+COMMANDS = {
+    "Watch": ("install", "uninstall", "doctor", "demo", "config", "log", "stats", "mute", "unmute", "hook"),
+    "Explain past sessions": ("scan", "replay", "score", "diagnose", "export", "ab"),
+    "Bound unattended runs": ("contract",),
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"loopwatch {version('loopwatch')}")
+        raise typer.Exit
+
+
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None:
+    """Notices when a coding agent goes in circles, and tells you and the model."""
+
+
+def build(chosen: str = "") -> typer.Typer:
+    """The application. When a known command is chosen, only that one is imported."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
+    for name in [chosen] if chosen in panels else panels:
+        command = getattr(import_module(f"loopwatch.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panels[name])
+        else:
+            app.command(name, rich_help_panel=panels[name])(command)
+    return app
+
+
+def run(arguments: list[str]) -> None:
+    # Logs hold lone surrogates, and not every terminal is UTF-8.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        build(arguments[0] if arguments else "")(arguments, prog_name="loopwatch")
+    except UsageError as error:
+        complain(str(error))
+        sys.exit(2)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(2)

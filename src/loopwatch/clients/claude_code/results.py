@@ -1,0 +1,52 @@
+"""Claude Code's tool results as the model reads them, which is how hooks, logs and traces all hold them."""
+
+import json
+from typing import Any
+
+from loopwatch.core.events import Call
+
+_REJECTION_TAGS = ("<tool_use_error>", "</tool_use_error>")
+_REFUSAL_STARTS = (
+    "The user doesn't want to",
+    "[Request interrupted by user",
+    "[Tool call interrupted",
+    "Interrupted by user",
+    "User rejected",
+    "Permission to use ",
+    "Permission for this ",
+    "Claude requested permissions",
+    "This command requires approval",
+    "This Bash command contains multiple operations",
+    "PreToolUse:",
+    "Hook PreToolUse:",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+    "<loop-guard>",
+)
+_NO_OUTPUT = " completed with no output)"
+
+
+def text_of(content: Any) -> str:
+    """A result that is a string or a list of content blocks, as one string."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, dict) and isinstance(content.get("text"), str):
+        return str(content["text"])
+    return "" if content is None else json.dumps(content, sort_keys=True)
+
+
+def finished(call: Call) -> Call:
+    """Take the client's own wrapping off a call's output, and mark the call if it was denied or interrupted."""
+    output, error = call.output, call.error
+    if output.startswith(_REJECTION_TAGS[0]):
+        output, error = output.removeprefix(_REJECTION_TAGS[0]).removesuffix(_REJECTION_TAGS[1]), True
+    elif len(output) < 80 and output.endswith(_NO_OUTPUT):
+        output = ""
+    refused = error is not False and (
+        output.startswith(_REFUSAL_STARTS) or "[Request interrupted by user" in output[:80]
+    )
+    if output is call.output and not refused:
+        return call
+    return call._replace(output=output, error=error, refused=call.refused or refused)

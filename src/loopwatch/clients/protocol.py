@@ -1,0 +1,64 @@
+"""What the hook process and a client's `hook` module say to each other."""
+
+from typing import Any, NamedTuple, Protocol
+
+from loopwatch.core.events import Call, Event
+
+# The moments of a session at which a hook runs.
+SESSION_START = "session_start"
+TURN_START = "turn_start"
+BEFORE_TOOL = "before_tool"
+AFTER_TOOL = "after_tool"
+STOP = "stop"
+OTHER = "other"
+
+
+class UnknownPayloadError(ValueError):
+    """The payload has no shape that this client is known to send. The message never quotes its content."""
+
+
+class Hook(NamedTuple):
+    """One payload, understood. The `can_` fields say what an answer to it is able to do."""
+
+    moment: str
+    payload: dict[str, Any]
+    session_id: str  # The main agent's, also for a subagent that has a session of its own.
+    cwd: str
+    agent_id: str | None = None  # Overrides that of each event.
+    agent_name: str = ""
+    batch: str | None = None  # Given to each call that has none.
+    events: tuple[Event, ...] = ()
+    pending: Call | None = None  # The call that is about to run.
+    returned_agent: str | None = None  # The subagent whose result this hook brings to its parent.
+    counted: bool = True  # False when it is unclear whose calls these are: no detector sees them.
+    can_toast: bool = False
+    can_note: bool = False
+    can_stop: bool = False
+    can_ask: bool = False
+
+
+class Reply(NamedTuple):
+    """What to tell the client. A toast, note or stop that the hook cannot carry is held for one that can."""
+
+    toast: str = ""  # For the person, a line for each message.
+    note: str = ""  # For the model.
+    deny: str = ""  # Before a tool: refuse the call, and give the model this reason.
+    ask: str = ""  # Before a tool: ask the person, with this reason.
+    stop: str = ""  # End the agent's turn, with this reason.
+    send_back: str = ""  # At a stop: make the agent go on, with this reason.
+    held_toast: str = ""  # A new toast that has to wait, for a client with a side channel to the person.
+
+
+class HookAdapter(Protocol):
+    def read(self, payload: dict[str, Any]) -> Hook | None:
+        """Understand a payload, before the store is locked. None for a known event that is of no interest."""
+
+    def place(self, hook: Hook, memory: dict[str, Any]) -> Hook | None:
+        """Add what depends on the session so far: the owner, the batch, new text from the log's tail.
+
+        Runs with the store locked, so it must be quick. `memory` is the adapter's own for this session: it is
+        stored as JSON, must stay bounded and holds no file contents or prompts. None skips the event.
+        """
+
+    def answer(self, hook: Hook, reply: Reply) -> str:
+        """The text for stdout, or "" for silence. It never grants a permission."""

@@ -1,0 +1,38 @@
+"""What the engine says."""
+
+from typing import NamedTuple
+
+
+class Nudge(NamedTuple):
+    """One line for the person, and a note in `<loop-guard>` tags for the model."""
+
+    toast: str
+    note: str
+
+
+class Alert(NamedTuple):
+    """A loop, reported. All of its text is short, on one line where it says so, and has secrets masked."""
+
+    call: int  # How many calls the run had made, all agents together.
+    agent_id: str | None
+    detector: str
+    action: str  # "log", "warn", "deny" or "stop".
+    toast: str
+    note: str
+    summary: str  # What repeated, on one line.
+    repeats: int
+    loop: int  # The alerts about one loop share this number.
+    level: int  # 1 for the loop's first alert.
+    evidence: tuple[tuple[int, str], ...]  # The latest calls of the loop: each one's number and a short label.
+    silence: str  # The TOML that would have kept this alert quiet.
+
+
+class Loop(NamedTuple):
+    """The stretch of a run that one loop took up. Other agents' calls may lie inside it."""
+
+    number: int
+    agent_id: str | None
+    detector: str
+    summary: str
+    first_call: int
+    last_call: int

@@ -1,0 +1,1 @@
+"""The hook process, its store and its settings."""

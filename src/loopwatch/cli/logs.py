@@ -1,0 +1,53 @@
+"""What the commands that read logs have in common."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from loopwatch.cli.output import UsageError, complain
+from loopwatch.forensics.discovery import files_in, sources
+from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.sessions import Session, sessions_in
+from loopwatch.forensics.settings import Settings
+
+LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A session log or a trace.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="ID", help="Which run, in a trace that holds several.")]
+
+
+class Reading:
+    """One command's reading of logs. What is lost does not stop the rest, and `close` reports it."""
+
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self.skipped: list[Skip] = []
+        self.failed = False
+
+    def sessions(self, paths: list[Path]) -> Iterator[Session]:
+        read = set()
+        for source in sources(files_in(paths, self.skipped), self.skipped):
+            for session in sessions_in(source, self.skipped):
+                yield session
+                self.skipped += session.skipped
+                read.add(str(session.path))
+        if not read and not self.skipped:
+            raise UsageError(f"no logs in {', '.join(map(str, paths))}")
+        lost = {skip.path for skip in self.skipped} - read
+        self.failed = not read or any(str(path) in lost for path in paths)
+
+    def close(self) -> None:
+        """Exits 2 if a file that was asked for by name gave nothing."""
+        warn(self.settings.problems)
+        warn(self.skipped)
+        if self.failed:
+            raise typer.Exit(2)
+
+
+def warn(problems: Iterable[object]) -> None:
+    for problem in problems:
+        complain(str(problem))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

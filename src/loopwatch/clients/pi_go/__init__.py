@@ -1,0 +1,1 @@
+"""pi-go, whose logs can be read. It has no hooks."""

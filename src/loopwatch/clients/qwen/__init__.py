@@ -1,0 +1,1 @@
+"""Qwen Code, whose logs can be read."""

@@ -1,0 +1,133 @@
+"""What a client's `log` module says to forensics: core events, and the few things that only a log knows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loopwatch.core.events import Call, Event
+
+Row = dict[str, Any]
+
+
+class Usage(NamedTuple):
+    """Tokens that a model response took, not reported before. It precedes the calls of that response."""
+
+    model: str
+    tokens: int  # Input, cached or not, and output.
+    agent_id: str | None = None
+    at: float | None = None
+
+
+class Abort(NamedTuple):
+    """A loop guard ended the turn."""
+
+    reason: str
+    agent_id: str | None = None
+    at: float | None = None
+
+
+class Echo(NamedTuple):
+    """The client wrote something twice that it normally writes once. The copy is no event."""
+
+    what: str
+    agent_id: str | None = None
+    at: float | None = None
+
+
+Record = Event | Usage | Abort | Echo
+
+
+class Head(NamedTuple):
+    """What the first rows of a file tell."""
+
+    session_id: str
+    parent_id: str | None = None  # Set in a subagent's file, whose `session_id` then names the agent.
+    cwd: str = ""
+    at: float | None = None
+
+
+@dataclass
+class Facts:
+    """What is known of a session so far. The readers of all its files share it."""
+
+    session_id: str = ""
+    cwd: str = ""
+    model: str = ""
+    version: str = ""
+    keys: dict[int, None] = field(default_factory=dict)  # Of the rows read, in order.
+    copied: frozenset[int] = frozenset()  # Keys of rows that another session is counted for.
+
+    def is_new(self, identity: str) -> bool:
+        """False for a row that was read before, as after a resume or a fork."""
+        key = int.from_bytes(blake2b(identity.encode(errors="replace"), digest_size=8).digest())
+        if key in self.keys or key in self.copied:
+            return False
+        self.keys[key] = None
+        return True
+
+
+class UnknownRowError(Exception):
+    """The row is of a type that this client is not known to write."""
+
+
+class LogReader:
+    """Turns the rows of one file into records. A row may raise whatever its wrong shape causes: it costs only itself."""
+
+    def __init__(self, facts: Facts, agent_id: str | None) -> None:
+        self.facts = facts
+        self.agent_id = agent_id
+        self.waiting: dict[str, Call] = {}  # Calls with no result yet. Their `at` is when they were asked for.
+
+    @staticmethod
+    def folder(environ: Mapping[str, str]) -> Path:
+        """Where the client keeps its logs."""
+        raise NotImplementedError
+
+    pattern = "**/*.jsonl"  # The logs in that folder.
+
+    @staticmethod
+    def recognise(row: Row, path: Path) -> Head | None:
+        """The head of the file, if only this client writes such a row."""
+        raise NotImplementedError
+
+    @staticmethod
+    def near(path: Path, head: Head) -> Iterable[Path]:
+        """Files that may hold the subagents of this session."""
+        return ()
+
+    def take(self, row: Row) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def finish(self) -> Iterator[Record]:
+        """Calls that never got a result were interrupted."""
+        unanswered, self.waiting = self.waiting, {}
+        for call in unanswered.values():
+            yield call._replace(error=None, refused=True)
+
+    def ask(self, call: Call) -> Iterator[Record]:
+        if call.call_id in self.waiting:
+            yield Echo(f"{call.tool} call {call.call_id}", call.agent_id, call.at)
+        else:
+            self.waiting[str(call.call_id)] = call
+
+
+def answered(call: Call, output: str, error: bool | None, at: float | None) -> Call:
+    """A waiting call with its result."""
+    waited = max(at - call.at, 0) * 1000 if at and call.at else None
+    return call._replace(output=output, error=error, at=at, duration_ms=waited)
+
+
+def moment(stamp: object) -> float | None:
+    """An RFC 3339 time, in seconds since the epoch."""
+    try:
+        return datetime.fromisoformat(stamp).timestamp() if isinstance(stamp, str) else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def arguments(value: object) -> Row:
+    """A call's arguments as an object. Models do send other things."""
+    return value if isinstance(value, dict) else {} if value is None else {"input": value}

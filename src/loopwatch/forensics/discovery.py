@@ -1,0 +1,121 @@
+"""Finds logs, tells each one's client by its content, and puts subagents' files with their session."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from loopwatch.clients.claude_code.log import BOOKKEEPING
+from loopwatch.clients.records import Head, LogReader
+from loopwatch.forensics import traces
+from loopwatch.forensics.rows import Skip, UnreadableError, rows
+
+TRACE = "trace"
+_PACKAGES = {
+    "claude-code": "claude_code",
+    "pi-go": "pi_go",
+}
+READERS: dict[str, type[LogReader]] = {
+    client: import_module(f"loopwatch.clients.{package}.log").Reader for client, package in _PACKAGES.items()
+}
+
+_SUFFIXES = tuple(suffix + zipped for suffix in (".jsonl", ".json", ".log") for zipped in ("", ".gz"))
+_NOT_LOGS = (".meta.json",)
+_NOT_LOG_FOLDERS = (".git", ".venv", "node_modules", "tool-results")
+_HEAD_ROWS = 2000
+
+
+class LogFile(NamedTuple):
+    path: Path
+    client: str
+    head: Head
+
+
+class Source(NamedTuple):
+    """A session's own file, with those of its subagents. Or a trace file, which may hold many runs."""
+
+    main: LogFile
+    subagents: tuple[LogFile, ...] = ()
+
+
+def identify(path: Path) -> LogFile:
+    lost: list[Skip] = []
+    read, bookkeeping = 0, False
+    for _, row in islice(rows(path, lost), _HEAD_ROWS):
+        if traces.is_run(row):
+            return LogFile(path, TRACE, Head(""))
+        for client, reader in READERS.items():
+            if head := reader.recognise(row, path):
+                return LogFile(path, client, head)
+        read += 1
+        bookkeeping = bookkeeping or str(row.get("type")) in BOOKKEEPING
+    if bookkeeping:  # Claude Code leaves files in which nothing was ever said.
+        return LogFile(path, "claude-code", Head(path.stem))
+    if not read and not lost:
+        raise UnreadableError(path, "the file is empty")
+    cause = "" if read else f" (line {lost[0].line}: {lost[0].reason})"
+    raise UnreadableError(path, f"not a session log, or a trace with one run on each line{cause}")
+
+
+def usual_folders(environ: Mapping[str, str]) -> dict[str, Path]:
+    return {client: reader.folder(environ) for client, reader in READERS.items()}
+
+
+def usual_files(environ: Mapping[str, str]) -> Iterator[Path]:
+    for client, folder in usual_folders(environ).items():
+        yield from sorted(folder.glob(READERS[client].pattern))
+
+
+def files_in(paths: Iterable[Path], skipped: list[Skip]) -> Iterator[Path]:
+    """The files named, and whatever may be a log in the folders named."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        for folder, children, names in os.walk(
+            path, onerror=lambda e: skipped.append(Skip(e.filename, e.strerror or ""))
+        ):
+            children[:] = sorted(child for child in children if child not in _NOT_LOG_FOLDERS)
+            for name in sorted(names):
+                if name.lower().endswith(_SUFFIXES) and not name.endswith(_NOT_LOGS):
+                    yield Path(folder, name)
+
+
+def sources(files: Iterable[Path], skipped: list[Skip]) -> list[Source]:
+    """The sessions in these files. Subagents' files that lie beside a session come with it, named or not."""
+    seen: set[str] = set()
+    named = list(_identify_each(files, seen, skipped))
+    mains = [file for file in named if file.head.parent_id is None]
+    beside = {
+        path for main in mains if main.client != TRACE for path in READERS[main.client].near(main.path, main.head)
+    }
+    nearby = list(_identify_each(sorted(beside), seen, []))
+    return _group(mains, [file for file in named + nearby if file.head.parent_id is not None], set(named))
+
+
+def _identify_each(paths: Iterable[Path], seen: set[str], skipped: list[Skip]) -> Iterator[LogFile]:
+    for path in paths:
+        if (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            try:
+                yield identify(path)
+            except UnreadableError as error:
+                skipped.append(Skip(str(path), error.reason))
+
+
+def _group(mains: list[LogFile], subagents: list[LogFile], named: set[LogFile]) -> list[Source]:
+    families: dict[LogFile, list[LogFile]] = {main: [] for main in mains}
+    by_id: dict[tuple[str, str | None], list[LogFile]] = {}
+    for main in mains:
+        by_id.setdefault((main.client, main.head.session_id), []).append(main)
+    # A subagent starts after the agent that started it, so that one's session is known by then.
+    for file in sorted(subagents, key=lambda file: file.head.at or 0):
+        if parents := by_id.get((file.client, file.head.parent_id)):
+            parent = max(parents, key=lambda main: len(os.path.commonprefix([main.path, file.path])))
+            families[parent].append(file)
+            by_id.setdefault((file.client, file.head.session_id), []).append(parent)
+        elif file in named:
+            families[file] = []
+    return [Source(main, tuple(files)) for main, files in families.items()]

@@ -1,0 +1,114 @@
+"""A session as one stream of records, whichever client wrote it and however many files it has."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import itemgetter
+from pathlib import Path
+
+from loopwatch.clients.records import Abort, Echo, Facts, Record, Row, UnknownRowError, Usage
+from loopwatch.core.events import Event
+from loopwatch.core.safe_text import excerpt
+from loopwatch.forensics import traces
+from loopwatch.forensics.discovery import READERS, TRACE, LogFile, Source, sources
+from loopwatch.forensics.rows import Skip, UnreadableError, note, rows
+
+_LOG_ONLY = (Usage, Abort, Echo)
+
+
+class Session:
+    """A client's log. It can be read again and again: `facts` and `skipped` are those of the latest reading."""
+
+    def __init__(self, source: Source, copied: frozenset[int] = frozenset()) -> None:
+        self.source, self.copied = source, copied
+        self.path, self.client, head = source.main
+        self.facts = Facts(head.session_id, head.cwd)
+        self.skipped: list[Skip] = []
+
+    def keys(self) -> frozenset[int]:
+        """Stand for the rows read so far."""
+        return frozenset(self.facts.keys)
+
+    def without(self, keys: Iterable[int]) -> "Session":
+        """This session, less the rows that a resume or a fork copied from another."""
+        return Session(self.source, frozenset(keys))
+
+    def events(self) -> Iterator[Event]:
+        return (record for record in self.records() if not isinstance(record, _LOG_ONLY))
+
+    def records(self) -> Iterator[Record]:
+        main = self.source.main
+        self.facts, self.skipped = Facts(main.head.session_id, main.head.cwd, copied=self.copied), []
+        if not self.source.subagents:
+            return self._read(main)
+        merged = heapq.merge(*map(self._timed, (main, *self.source.subagents)), key=itemgetter(0))
+        return (record for _, record in merged if record is not None)
+
+    def _timed(self, file: LogFile) -> Iterator[tuple[float, Record | None]]:
+        latest = file.head.at or 0.0
+        yield latest, None  # Keeps the file shut until its time comes: a session may have hundreds.
+        for record in self._read(file):
+            latest = max(latest, record.at or 0.0)
+            yield latest, record
+
+    def _read(self, file: LogFile) -> Iterator[Record]:
+        reader = READERS[file.client](self.facts, file.head.session_id if file.head.parent_id else None)
+        lost = partial(note, self.skipped, file.path)
+        for line, row in rows(file.path, self.skipped):
+            try:
+                for record in reader.take(row):
+                    if not _sound(record):
+                        raise TypeError
+                    yield record
+            except UnknownRowError as error:
+                lost(line, f"unknown row type {excerpt(repr(error.args[0]), 40)}")
+            except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+                lost(line, "a row of an unexpected shape")
+        yield from filter(_sound, reader.finish())
+
+
+class Run(Session):
+    """One line of a trace file."""
+
+    def __init__(self, source: Source, line: int, row: Row) -> None:
+        super().__init__(source)
+        self.line, self.steps = line, row["steps"]
+        self.id: str | int = row["id"]
+        self.facts = Facts(str(self.id), model=str(row.get("model") or ""), version=str(row.get("agent_version") or ""))
+
+    def records(self) -> Iterator[Record]:
+        self.skipped = []
+        return traces.events_of(self.steps, partial(note, self.skipped, self.path, self.line))
+
+
+def _sound(record: Record) -> bool:
+    if isinstance(record, Usage):
+        return isinstance(record.model, str) and isinstance(record.tokens, int)
+    return isinstance(record[0], str) if isinstance(record, Abort | Echo) else traces.well_formed(record)
+
+
+def sessions_in(source: Source, skipped: list[Skip]) -> Iterator[Session]:
+    if source.main.client != TRACE:
+        yield Session(source)
+        return
+    lost: list[Skip] = []
+    for line, row in rows(source.main.path, lost):
+        if fault := traces.fault_in_run(row):
+            note(lost, source.main.path, line, fault)
+        else:
+            yield Run(source, line, row)
+    skipped += lost
+
+
+def open_log(path: Path, run_id: str | None = None) -> Session:
+    """The one session in a file, or the run of a trace file that has this id."""
+    if path.is_dir():
+        raise UnreadableError(path, "a folder, where one log is needed")
+    skipped: list[Skip] = []
+    sessions = (session for source in sources([path], skipped) for session in sessions_in(source, skipped))
+    wanted = (session for session in sessions if run_id in (None, session.facts.session_id))
+    if (session := next(wanted, None)) is None:
+        raise UnreadableError(path, skipped[0].reason if skipped else f"no run has the id {run_id!r}")
+    if run_id is None and next(wanted, None):
+        raise UnreadableError(path, "it holds several runs: choose one with --run ID")
+    return session

@@ -7,25 +7,40 @@ MASK = "[masked]"
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
 _SECRET_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|_pass|_pwd|(?:api|access|private|_)[_-]?key|credentials?)"
 _VALUE = r"""(?:\\?"[^"\n]{1,400}"|'[^'\n]{1,400}'|["']?[^\s"'&;,]+)"""
-# Group 1 of each pattern is kept, and the rest of the match is the secret.
+_KEY_CLUES = "sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi- aiza ya29."
+_NAME_CLUES = ("secret", "token", "pass", "pwd", "key", "credential")
+# A pattern runs only on text that holds one of its clues. Group 1 is kept, and the rest of the match is the secret.
 _SECRETS = (
-    r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}KEY-----|\Z)",
-    r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|AIza|ya29\.)[\w-]{16,}",
-    r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-    r"()\beyJ[\w-]{8,2000}\.[\w-]{8,4000}\.[\w-]*",
-    r"(://[^\s/:@]{0,100}:)[^\s/]{1,400}(?=@)",
-    r"(?i)(\b(?:authorization[\"']?: ?[\"']?(?:bearer |basic |token )?|bearer (?=\S{12})))[^\s\"']+",
-    r"(?i)(\b(?:set-)?cookie: )[^\n\"']+",
-    rf"(?i)({_SECRET_NAME}\\?[\"']?[ \t]{{0,3}}[=:](?![=:])[ \t]{{0,3}}){_VALUE}",
-    rf"(?i)(--[\w-]{{0,30}}?{_SECRET_NAME} )(?!-){_VALUE}",
-    r"(\bcurl\b[^\n|;]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:)[^\s\"']+",
-    rf"(\b(?:mysql\w{{0,8}}|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?){_VALUE}",
+    (("private key",), r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}KEY-----|\Z)"),
+    (
+        tuple(_KEY_CLUES.split()),
+        r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|AIza|ya29\.)[\w-]{16,}",
+    ),
+    (("akia", "asia"), r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
+    (("eyj",), r"()\beyJ[\w-]{8,2000}\.[\w-]{8,4000}\.[\w-]*"),
+    (("://",), r"(://[^\s/:@]{0,100}:)[^\s/]{1,400}(?=@)"),
+    (
+        ("authorization", "bearer"),
+        r"(?i)(\b(?:authorization[\"']?: ?[\"']?(?:bearer |basic |token )?|bearer (?=\S{12})))[^\s\"']+",
+    ),
+    (("cookie:",), r"(?i)(\b(?:set-)?cookie: )[^\n\"']+"),
+    (_NAME_CLUES, rf"(?i)({_SECRET_NAME}\\?[\"']?[ \t]{{0,3}}[=:](?![=:])[ \t]{{0,3}}){_VALUE}"),
+    (_NAME_CLUES, rf"(?i)(--[\w-]{{0,30}}?{_SECRET_NAME} )(?!-){_VALUE}"),
+    (("curl",), r"(\bcurl\b[^\n|;]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:)[^\s\"']+"),
+    (
+        ("mysql", "sshpass", "docker login"),
+        rf"(\b(?:mysql\w{{0,8}}|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?){_VALUE}",
+    ),
 )
 
 
 def mask_secrets(text: str) -> str:
-    for pattern in _SECRETS:
-        text = re.sub(pattern, rf"\1{MASK}", text)
+    lowered = text.lower()
+    for clues, pattern in _SECRETS:
+        for clue in clues:
+            if clue in lowered:
+                text = re.sub(pattern, rf"\1{MASK}", text)
+                break
     return text
 
 
@@ -44,5 +59,6 @@ def excerpt(text: str, limit: int = 120) -> str:
     """One short, printable line with secrets masked, which cannot open or close a note's tag."""
     # Mask before cutting, since half a secret no longer looks like one.
     line = " ".join(mask_secrets(printable(text[: limit + 1000])).split())
-    line = re.sub(r"(?i)<(?=\s*/?\s*(?:loop-guard|system-reminder))", "&lt;", line)
+    if "<" in line:
+        line = re.sub(r"(?i)<(?=\s*/?\s*(?:loop-guard|system-reminder))", "&lt;", line)
     return line if len(line) <= limit else line[: limit - 1] + "…"

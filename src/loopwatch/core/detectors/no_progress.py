@@ -1,0 +1,42 @@
+"""Call after call brings nothing new, in no fixed pattern."""
+
+from typing import ClassVar
+
+from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, Step, tally
+from loopwatch.core.observation import Observation
+
+_DECAY = 0.7
+_NEW_CALL_WEIGHT = 0.5
+
+
+class NoProgress(Detector):
+    """A score rises with each call that brings no new line, and decays with each call that does."""
+
+    name = "no_progress"
+    options: ClassVar = {"limit": Setting(5.0, "The score at which it speaks. An exact repeat adds 1.")}
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        step = steps[-1]
+        if seen.waits:
+            self.state.clear()
+        if step.patient:
+            return None
+        score = self.state.get("score", 0.0)
+        if step.new_lines or (step.new_call and (step.changes or not seen.lines)):
+            self.state["score"] = score * _DECAY
+            if self.state["score"] < 1:
+                self.state.pop("stale", None)
+            return None
+        counted = self.state.get("stale", {}).get("count", 0)
+        entry = tally(self.state, "stale", step)
+        if entry["count"] > counted:
+            score = self.state["score"] = score + (_NEW_CALL_WEIGHT if step.new_call else 1)
+        if score < self.option["limit"]:
+            return None
+        if len({other.signature for other in steps if other.number in entry["calls"]}) == 1:
+            return None  # One call, repeated, has rules and limits of its own.
+        summary = f"{entry['count']} recent calls brought nothing new, the last being `{step.label}`"
+        return Finding("", entry["count"], entry["calls"], summary, USE_WHAT_YOU_HAVE, seen.error_line)
+
+    def on_compact(self) -> None:
+        self.state.clear()

@@ -1,0 +1,60 @@
+"""The agent reads what it has read already, and does nothing with it."""
+
+from typing import ClassVar
+
+from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, remember, tally
+from loopwatch.core.observation import READ, Observation
+
+_ADVICE = "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
+_ADVICE_AFTER_COMPACTION = (
+    "Reading it all again will fill the context again. Write down what you know and the next step, read only the "
+    "part that this step needs, and make the change, or ask the user."
+)
+
+
+class Rereading(Detector):
+    name = "rereading"
+    options: ClassVar = {
+        "limit": Setting(4, "Reads of one file, in any ranges, that show no new line."),
+        "compaction_limit": Setting(3, "Compactions after which one file is read again, with nothing changed."),
+    }
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        step = steps[-1]
+        if seen.waits or (step.changes and step.new_call):
+            self.state.clear()
+        if seen.kind != READ or seen.failed or not seen.paths:
+            return None
+        path = seen.paths[0]
+        rereads = self.state.setdefault("rereads", {})
+        if step.new_lines:
+            rereads.pop(path, None)
+            return self._read_afresh(path, seen, step)
+        entry = tally(rereads, path, step)
+        if entry["count"] < self.option["limit"]:
+            return None
+        summary = f"`{step.label}` showed nothing new {entry['count']} times"
+        return Finding(path, entry["count"], entry["calls"], summary, _ADVICE)
+
+    def _read_afresh(self, path: str, seen: Observation, step: Step) -> Finding | None:
+        """Text that is new to this context may have been in the ones before it."""
+        opened = self.state.setdefault("opened", {})
+        sample = sorted(seen.lines)[:8]
+        known = opened.get(path, {}).get("sample", [])
+        if seen.lines.isdisjoint(known):
+            if opened.get(path, {}).get("batch") == self._context():
+                return None
+            opened.pop(path, None)
+        entry = tally(opened, path, step._replace(batch=self._context()))
+        remember(entry, "sample", sample)
+        count = entry["count"] - 1
+        if count < self.option["compaction_limit"]:
+            return None
+        summary = f"`{step.label}` came again after each of {count} compactions, and nothing was changed"
+        return Finding("compactions", count, entry["calls"], summary, _ADVICE_AFTER_COMPACTION)
+
+    def _context(self) -> str:
+        return str(self.state.get("compactions", 0))
+
+    def on_compact(self) -> None:
+        self.state.update(compactions=self.state.get("compactions", 0) + 1, rereads={})

@@ -1,0 +1,76 @@
+"""The agent keeps replacing lines that it has just written."""
+
+from typing import Any
+
+from loopwatch.core.detectors.base import Detector, Finding, Step, remember, tally
+from loopwatch.core.edits import Change
+from loopwatch.core.observation import EDIT, READ, Observation
+
+_MOST_FILES = 40
+_MOST_LINES = 2_000
+_ADVICE = (
+    "Another small tweak is unlikely to help. Reread the file and the last error, name the root cause, then make "
+    "one deliberate change and check it, or ask the user."
+)
+
+
+class Rework(Detector):
+    """Each file keeps the lines written in this turn, and the `depth` of those that replaced such a line."""
+
+    name = "rework"
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        if seen.kind != EDIT:
+            if self.settings["progress_aware"] and seen.kind != READ and steps[-1].new_lines:
+                for file in self.state.values():
+                    file.update(depth={}, reworks={})
+            return None
+        finding = None
+        for path in seen.paths if not seen.failed else ():
+            finding = self._edit(path, [change for change in seen.edits if change.path == path], steps[-1]) or finding
+        self._forget_oldest_lines()
+        return finding
+
+    def _edit(self, path: str, changes: list[Change], step: Step) -> Finding | None:
+        changed_before = path in self.state
+        file = self.state.get(path) or {"lines": [], "depth": {}, "reworks": {}}
+        remember(self.state, path, file, _MOST_FILES)
+        written = set(file["lines"])
+        depths = [self._depth(change, file, written, changed_before) for change in changes]
+        for change, depth in zip(changes, depths, strict=True):
+            new_lines = change.new_lines - change.old_lines if self.settings["progress_aware"] else change.new_lines
+            file["lines"] += new_lines - written
+            if depth and change.whole:
+                file["depth"] = {"whole": depth}
+            elif depth:
+                for line in list(new_lines)[:50]:
+                    remember(file["depth"], str(line), depth)
+        if not any(depths):
+            return None
+        entry = tally(file["reworks"], "all", step._replace(batch=None))
+        count = max(depths) if self.settings["progress_aware"] else entry["count"]
+        if count < self.settings["edit_limit"]:
+            return None
+        summary = f"`{step.label}` reworked its own changes {count} times"
+        return Finding(path, count, entry["calls"], summary, _ADVICE, file=path)
+
+    def _depth(self, change: Change, file: dict[str, Any], written: set[int], changed_before: bool) -> int:
+        """How many reworks in a row, this one included, touched these lines. 0 if it is no rework."""
+        if change.whole:
+            return 1 + max(file["depth"].values(), default=0) if changed_before else 0
+        replaced = change.old_lines
+        if self.settings["progress_aware"]:
+            # An edit by line numbers does not say what it replaces, but sending the same lines again does.
+            replaced = replaced - change.new_lines if change.before else change.new_lines
+            if not change.before and 2 * len(replaced & written) < len(replaced):
+                return 0
+        return max((1 + file["depth"].get(str(line), 0) for line in replaced & written), default=0)
+
+    def _forget_oldest_lines(self) -> None:
+        excess = sum(len(file["lines"]) for file in self.state.values()) - _MOST_LINES
+        for file in self.state.values():
+            if excess <= 0:
+                return
+            dropped = min(excess, len(file["lines"]))
+            del file["lines"][:dropped]
+            excess -= dropped

@@ -1,0 +1,23 @@
+"""Hashes that are the same in every process. zlib loads much faster than hashlib, and nothing here is adversarial."""
+
+from zlib import adler32, crc32
+
+_SEPARATORS = bytes(byte if chr(byte).isalnum() or byte > 127 else 32 for byte in range(256))
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def digest(text: str) -> str:
+    data = encode(text)
+    return f"{crc32(data):08x}{adler32(data):08x}"
+
+
+def line_hashes(data: bytes) -> list[int]:
+    """A hash for each line that is not blank, with the white space around it set aside."""
+    return list(map(crc32, filter(None, map(bytes.strip, data.splitlines()))))
+
+
+def word_hashes(text: str) -> set[int]:
+    return set(map(crc32, encode(text).translate(_SEPARATORS).split()))

@@ -1,0 +1,129 @@
+"""Digests one call into the hashes and flags that detectors compare. It needs no state, so no lock is held."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from loopwatch.core import output, shell
+from loopwatch.core.edits import Change, changes_of, first_text, path_argument
+from loopwatch.core.events import Call
+from loopwatch.core.hashing import digest, word_hashes
+from loopwatch.core.paths import normalise, relative
+from loopwatch.core.safe_text import excerpt
+
+SHELL, READ, EDIT, OTHER = "shell", "read", "edit", "other"
+SHELL_TOOLS = ("Bash", "PowerShell")
+WAIT_SECONDS = 2  # A shorter pause is no wait.
+
+_LABEL_ARGUMENTS = frozenset(("description", "explanation", "instruction", "justification", "reason", "intent"))
+_SHOWN_ARGUMENTS = ("pattern", "query", "url", "file_path", "path")
+_POLL_WORDS = ("output", "poll", "status", "wait", "stdin", "sleep", "monitor", "background", "read_bash")
+_WAIT_ARGUMENTS = ("wait", "timeout", "delay", "yield_time", "duration", "seconds")
+_NO_TRAITS = shell.Traits(looks=False, searches=False, writes=False, no_op=False, sleeps=0)
+_MOST_COMMAND = 20_000
+_SKETCH_SIZE = 16
+_to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
+
+
+class Observation(NamedTuple):
+    call: Call
+    kind: str
+    signature: str  # Equal for calls that ask the same.
+    result: str  # Equal for outputs that differ only in noise and in the order of their lines.
+    lines: frozenset[int]
+    sketch: list[int]  # A sample of the arguments' words, to tell how alike two calls are.
+    label: str  # Short and masked: fit to store and to show.
+    command: str
+    paths: tuple[str, ...]
+    edits: list[Change]
+    failed: bool  # By its exit code or by what it printed.
+    error_line: str
+    cut: bool
+    changes: bool  # A successful edit, or a command that visibly writes files.
+    looks: bool  # It only shows things.
+    polls: bool
+    waits: bool
+    no_op: bool
+
+
+def _arguments_text(call: Call, command: str, paths: tuple[str, ...]) -> str:
+    if command:
+        return " ".join(command.split()) + " " + (first_text(call.input, ("workdir",)) or "")
+    # Where a label is all that a call says, it is the argument.
+    arguments = {key: value for key, value in call.input.items() if key not in _LABEL_ARGUMENTS} or dict(call.input)
+    if paths and "file_path" in arguments:
+        arguments["file_path"] = paths[0]
+    if arguments.get("replace_all") is False:
+        del arguments["replace_all"]
+    return _to_json(arguments)
+
+
+def _label(call: Call, command: str, paths: tuple[str, ...]) -> str:
+    if command:
+        # A here-document is a file's content, which is never stored.
+        head, mark, _ = command[:1200].partition("<<")
+        return excerpt(head + (" <<…" if mark else ""), 100)
+    subject = relative(paths[0], call.cwd) if paths else first_text(call.input, _SHOWN_ARGUMENTS) or ""
+    return excerpt(f"{call.tool} {subject}", 100)
+
+
+def _asks_to_wait(arguments: Mapping[str, Any]) -> bool:
+    if arguments.get("block") is False:
+        return False
+    for key, value in arguments.items():
+        if isinstance(value, int | float) and any(word in key.lower() for word in _WAIT_ARGUMENTS):
+            in_milliseconds = key.lower().endswith("ms") or value >= 1000
+            if value is True or value >= WAIT_SECONDS * (1000 if in_milliseconds else 1):
+                return True
+    return arguments.get("block") is True
+
+
+def _failure(call: Call, kind: str, traits: shell.Traits) -> tuple[bool, str]:
+    """Whether the call failed, and the line that says why."""
+    if kind != SHELL:
+        # The first line is the reason; the rest may quote the file.
+        return bool(call.error), excerpt(call.output.lstrip()[:1200].partition("\n")[0], 160) if call.error else ""
+    if not call.error and traits.looks and len(call.output) > 300:
+        return False, ""  # An error in a log that it shows is not its own.
+    reported = output.failure_lines(call.output)
+    answered = traits.searches and not reported and (traits.looks or not output.body(call.output).strip())
+    if reported or (call.error and not answered):
+        return True, output.error_line(call.output, reported)
+    return False, ""
+
+
+def observe(call: Call) -> Observation:
+    command = (first_text(call.input, ("command",)) or "") if call.tool in SHELL_TOOLS else ""
+    traits = shell.traits(command[:_MOST_COMMAND]) if command else _NO_TRAITS
+    edits = [] if command else changes_of(call.tool, call.input, call.cwd)
+    kind = SHELL if command else EDIT if edits else READ if call.tool == "Read" else OTHER
+    paths = tuple(dict.fromkeys(change.path for change in edits))
+    if kind in (READ, OTHER) and (path := path_argument(call.input)):
+        paths = (normalise(path, call.cwd),)
+    arguments = _arguments_text(call, command, paths)
+    failed, error_line = _failure(call, kind, traits)
+    shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
+    lines = output.hash_lines(output.body(call.output) if command else call.output, noisy=not shows_files)
+    polls = kind == OTHER and any(word in call.tool.lower() for word in _POLL_WORDS)
+    waited_long = (call.duration_ms or 0) >= WAIT_SECONDS * 1000
+    exit_line = call.output[:16].partition("\n")[0] if command and not lines else ""
+    return Observation(
+        call=call,
+        kind=kind,
+        signature=digest(f"{call.tool} {arguments}"),
+        result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}",
+        lines=frozenset(lines),
+        sketch=[word & 0xFFFF for word in sorted(word_hashes(arguments[:1000]))[:_SKETCH_SIZE]],
+        label=_label(call, command, paths if kind != OTHER else ()),
+        command=command,
+        paths=paths,
+        edits=edits,
+        failed=failed,
+        error_line=error_line,
+        cut=failed and output.is_cut(call.output),
+        changes=traits.writes or (kind == EDIT and not failed),
+        looks=traits.looks or kind == READ,
+        polls=polls,
+        waits=traits.sleeps >= WAIT_SECONDS or (polls and (waited_long or _asks_to_wait(call.input))),
+        no_op=traits.no_op and traits.sleeps < WAIT_SECONDS,
+    )

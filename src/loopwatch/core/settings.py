@@ -1,0 +1,56 @@
+"""Every setting, with its default and its meaning. A detector's own are flat keys such as `cycle.limit`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from loopwatch.core.detectors import DETECTORS
+from loopwatch.core.detectors.base import Setting
+
+MODES = LOG, WARN, DENY, STOP = ("log", "warn", "deny", "stop")
+
+SETTINGS = {
+    "enabled": Setting(True, "Watch at all."),
+    "mode": Setting(WARN, "`log` records, `warn` nudges, `deny` also refuses the repeat, `stop` also ends the turn."),
+    "fail_limit": Setting(3, "Failures of one command, or refusals of one edit, before a nudge."),
+    "edit_limit": Setting(3, "Reworks in one file before a nudge."),
+    "progress_aware": Setting(True, "Progress clears a count. Off, failures and reworks are simply counted."),
+    "watch_subagents": Setting(True, "Off, only the main agent is watched."),
+    "ignore_commands": Setting([], "Globs for whole commands, or names of tools, that never count."),
+    "ignore_paths": Setting([], "Globs for files whose reads and edits never count."),
+    "contract": Setting("", "The loop contract to enforce."),
+    "notify_command": Setting("", "Gets each stop or repeated warning as JSON on stdin. Never from a project's file."),
+}
+for _detector in DETECTORS:
+    SETTINGS[f"{_detector.name}.enabled"] = Setting(True, "Run this detector.")
+    SETTINGS[f"{_detector.name}.mode"] = Setting("", "This detector's mode, in place of the overall one.")
+    SETTINGS.update({f"{_detector.name}.{key}": setting for key, setting in _detector.options.items()})
+
+DEFAULTS = {key: setting.default for key, setting in SETTINGS.items()}
+
+
+def complete(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults under the given settings, with each number raised to its minimum."""
+    settings = DEFAULTS | dict(given)
+    for key, value in given.items():
+        if key not in SETTINGS:
+            raise ValueError(f"unknown setting {key!r}")
+        if type(DEFAULTS[key]) in (int, float):
+            settings[key] = max(value, SETTINGS[key].minimum)
+    return settings
+
+
+def mode_of(settings: Mapping[str, Any], detector: str) -> str:
+    return str(settings[f"{detector}.mode"] or settings["mode"])
+
+
+def needs_before_tool(settings: Mapping[str, Any]) -> bool:
+    """Whether some setting can only work with a hook that runs before each call."""
+    settings = complete(settings)
+    running = [detector.name for detector in DETECTORS if settings[f"{detector.name}.enabled"]]
+    blocks = any(mode_of(settings, name) in (DENY, STOP) for name in running)
+    return bool(settings["contract"]) or (settings["enabled"] and blocks)
+
+
+def only_logging(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same settings, with nothing said and nothing refused."""
+    return {**settings, **{key: LOG for key in SETTINGS if key.rpartition(".")[2] == "mode"}}

@@ -1,0 +1,77 @@
+"""The words of toasts and notes. What is passed in has been through `excerpt` already."""
+
+import json
+from collections.abc import Iterable
+
+from loopwatch.core.alerts import Nudge
+from loopwatch.core.detectors.base import Finding
+from loopwatch.core.observation import EDIT, READ, Observation
+from loopwatch.core.paths import relative
+from loopwatch.core.safe_text import MASK, excerpt
+
+_TOAST_ERROR_LENGTH = 90
+
+
+def guard_note(text: str) -> str:
+    return f"<loop-guard>\n{text}\n</loop-guard>"
+
+
+def subagent_title(agent_id: str, name: str) -> str:
+    return "subagent " + excerpt(f"{name} ({agent_id[:8]})" if name else agent_id, 60)
+
+
+def _toast(who: str, text: str) -> str:
+    return f"loopwatch: {who}: {text}" if who else f"loopwatch: {text}"
+
+
+def _sentence(summary: str) -> str:
+    return summary[0].upper() + summary[1:] + "." * (not summary.endswith('"'))
+
+
+def warning(finding: Finding, who: str, *, again: bool) -> Nudge:
+    error = finding.error_line
+    shown = finding.summary + (f": {excerpt(error, _TOAST_ERROR_LENGTH)}" if error else "")
+    lines = [_sentence(finding.summary), *([f"Error: {error}"] if error else []), finding.advice]
+    if again:
+        lines[-1] = "You were warned, and the loop went on. Drop this approach now. Tell the user what you tried and "
+        lines[-1] += "what blocks you, or take a clearly different one."
+    return Nudge(_toast(who, "still looping: " * again + shown), guard_note("\n".join(lines)))
+
+
+def denial(summary: str, advice: str, who: str) -> Nudge:
+    note = f"This call was refused. {_sentence(summary)}\n{advice}\nIt is allowed again once something has changed."
+    return Nudge(_toast(who, f"refused a repeat: {summary}"), guard_note(note))
+
+
+def stop(summary: str, who: str) -> Nudge:
+    toast = f"stopped, because the loop went on after a warning: {summary}." + " Send a prompt to carry on." * (not who)
+    note = f"The turn was stopped, because a loop went on after a warning. {_sentence(summary)}\nDo not repeat it."
+    return Nudge(_toast(who, toast), guard_note(note))
+
+
+def hand_over(dead_ends: Iterable[str]) -> str:
+    """The note that carries failed approaches past a compaction, or "" if there are none."""
+    lines = "\n".join(f"- {dead_end}" for dead_end in dead_ends)
+    heading = "Before the context was compacted, these had already failed. Do not repeat them unchanged:"
+    return lines and guard_note(f"{heading}\n{lines}")
+
+
+def _literal(text: str) -> str:
+    return "".join(f"[{char}]" if char in "*?[" else char for char in text)
+
+
+def silence(detectors: Iterable[str], seen: Observation | None, root: str) -> str:
+    """The narrowest setting that keeps an alert quiet. `seen` is its last call, if all of its calls are alike."""
+    if seen and seen.command:
+        # The label may be cut, or have a secret masked; the part before that is the command's own.
+        start = seen.label.partition(MASK)[0].partition("<<…")[0].partition("…")[0].partition("&lt;")[0]
+        if " ".join(seen.command.split()).startswith(start.rstrip()) and start.strip():
+            glob = _literal(start.rstrip()) + "*" * (start != seen.label)
+            return f"ignore_commands = [{json.dumps(glob, ensure_ascii=False)}]"
+    elif seen and seen.kind in (READ, EDIT) and seen.paths:
+        path = relative(seen.paths[0], root)
+        if excerpt(path, 300) == path:
+            return f"ignore_paths = [{json.dumps(_literal(path), ensure_ascii=False)}]"
+    elif seen:
+        return f"ignore_commands = [{json.dumps(_literal(excerpt(seen.call.tool)), ensure_ascii=False)}]"
+    return "\n".join(f"{name}.enabled = false" for name in detectors)

@@ -1,0 +1,60 @@
+"""Copilot's tools and results, as hooks and logs spell them, in the trace format's words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from loopwatch.clients.shell_result import exit_code, exited
+from loopwatch.core.events import Call
+
+_NAMES = {
+    "bash": "Bash",
+    "powershell": "PowerShell",
+    "view": "Read",
+    "edit": "Edit",
+    "create": "Write",
+    "task": "Agent",
+}
+_ARGUMENTS = {
+    "Bash": {"command": "command"},
+    "PowerShell": {"command": "command"},
+    "Read": {"file_path": "path"},
+    "Edit": {"file_path": "path", "old_string": "old_str", "new_string": "new_str"},
+    "Write": {"file_path": "path", "content": "file_text"},
+}
+_REFUSALS = (
+    "Denied by preToolUse hook",
+    "Permission to run this tool was denied",
+    "Permission denied and",
+    "The user ",
+)
+_GUIDANCE = '" succeeded. Additional guidance from postToolUse hooks:'
+
+
+def started(name: str, arguments: Mapping[str, Any] | str) -> Call:
+    if isinstance(arguments, str):  # Hooks call a patch an Edit.
+        return Call("apply_patch" if name == "Edit" else name, {"input": arguments})
+    tool = _NAMES.get(name, name)
+    if tool == "Edit" and "path" not in arguments and "input" in arguments:
+        return Call("apply_patch", arguments)
+    if tool not in _ARGUMENTS:
+        return Call(tool, arguments)
+    renamed = {ours: arguments.get(theirs, "") for ours, theirs in _ARGUMENTS[tool].items()}
+    match arguments.get("view_range"):
+        case [int(first), int(last)]:
+            renamed |= {"offset": first} | ({"limit": last - first + 1} if last >= first else {})
+    return Call(tool, renamed)
+
+
+def finished(call: Call) -> Call:
+    text = call.output
+    if _GUIDANCE in text:
+        text = text.rpartition(_GUIDANCE)[0].rpartition('\n\nTool "')[0]
+    if call.error:
+        return call._replace(output=text, refused=text.startswith(_REFUSALS))
+    if call.tool not in ("Bash", "PowerShell"):
+        return call._replace(output=text)
+    output, _, last = text.rpartition("\n")
+    words, found, code = last.rpartition(" with exit code ")
+    if found and words.startswith(("<shellId: ", "<exited")):
+        return exited(call, output, exit_code(code.removesuffix(">")))
+    return exited(call, text, None)

@@ -3,7 +3,7 @@
 import json
 import socketserver
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
 from tests.clients.harness.steps import HttpError, Subagent, Usage
@@ -21,6 +21,7 @@ class Request:
     task: str  # The text in which a subagent's task would stand.
     agent: str = MAIN  # Or SIDE (titles and the like), COMPACTION, or a subagent's name.
     session: str = ""
+    headers: dict = field(default_factory=dict)  # Names in lower case.
 
     @property
     def text(self):
@@ -52,8 +53,9 @@ class ScriptedApi:
         self._subagents, self._remaining = [], {}
         self._lock = threading.Lock()
 
-    def respond(self, path, body):
+    def respond(self, path, headers, body):
         request = self.client.parse(path, body)
+        request.headers = {name.lower(): value for name, value in headers.items()}
         with self._lock:
             step = self._next_step(request)
             self.requests.append(request)
@@ -96,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
-            status, content_type, text = self.server.api.respond(self.path, body)
+            status, content_type, text = self.server.api.respond(self.path, self.headers, body)
         except Exception as fault:
             self.server.api.faults.append(fault)
             status, content_type, text = 400, "text/plain", repr(fault)

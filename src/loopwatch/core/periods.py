@@ -35,7 +35,9 @@ def _is_layout(data: bytes, found: Repetition) -> bool:
         return True
     lines = data[found.start : found.start + 3 * found.period].splitlines()[1:-1]
     marks = [line.lstrip().lstrip(b"0123456789")[:2] for line in lines if line.strip()]
-    return bool(marks) and all(mark[:1] in b"|+<" or mark in (b"- ", b"* ", b". ", b") ", b"\xe2\x94") for mark in marks)
+    return bool(marks) and all(
+        mark[:1] in b"|+<" or mark in (b"- ", b"* ", b". ", b") ", b"\xe2\x94") for mark in marks
+    )
 
 
 def longest_repetition(data: bytes, *, since: int = 0, min_period: int = 16, min_distinct: int = 8) -> Repetition:

@@ -96,7 +96,9 @@ class Policy:
         loop["silence"] = wording.silence(findings, seen if alike else None, self._root)
         for counts in loop["sources"].values():
             counts[0] = counts[1]
-        return _alert(agent, agent_id, loop, detector, STOP if stops else min(mode, WARN, key=MODES.index), nudge, number)
+        return _alert(
+            agent, agent_id, loop, detector, STOP if stops else min(mode, WARN, key=MODES.index), nudge, number
+        )
 
     def refuse(self, agent: Agent, agent_id: str | None, pending: Observation, number: int) -> Alert | None:
         """The denial of a call that is about to repeat a loop which the agent was warned of."""

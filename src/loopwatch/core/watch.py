@@ -42,7 +42,9 @@ class LoopWatch:
         """`old` was replaced by `new` in a file; `old` is None when the whole file was written."""
         if old is None:
             return self._nudge(Call("Write", {"file_path": path, "content": new}, "", failed, agent_id))
-        return self._nudge(Call("Edit", {"file_path": path, "old_string": old, "new_string": new}, "", failed, agent_id))
+        return self._nudge(
+            Call("Edit", {"file_path": path, "old_string": old, "new_string": new}, "", failed, agent_id)
+        )
 
     # What follows serves the rest of the package, and is not part of the public API.
 
@@ -140,7 +142,9 @@ class LoopWatch:
             return None
         return self._policy.refuse(agent, agent_id, pending, self.calls + 1)
 
-    def _respond(self, agent: Agent, agent_id: str | None, findings: Findings, seen: Observation | None) -> Alert | None:
+    def _respond(
+        self, agent: Agent, agent_id: str | None, findings: Findings, seen: Observation | None
+    ) -> Alert | None:
         if not findings:
             return None
         alert = self._policy.respond(agent, agent_id, findings, seen, self.calls)

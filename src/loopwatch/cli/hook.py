@@ -1,0 +1,13 @@
+"""`loopwatch hook`, as the help shows it. `__main__` runs the hook itself without loading any of this."""
+
+from typing import Annotated
+
+import typer
+
+from loopwatch.clients import DEFAULT_CLIENT, PACKAGES
+from loopwatch.runtime.process import run
+
+
+def hook(client: Annotated[str, typer.Option(help=f"One of: {', '.join(PACKAGES)}.")] = DEFAULT_CLIENT) -> None:
+    """Answer one hook payload from stdin. The assistants run this."""
+    run(["--client", client])

@@ -1,0 +1,134 @@
+"""Claude Code's hook payloads and answers."""
+
+import json
+from typing import Any
+
+from loopwatch.clients import log_tail, protocol
+from loopwatch.clients.claude_code import tools
+from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.core.detectors.base import remember
+from loopwatch.core.events import Call, Compact, Text, Turn
+
+_MOST_BATCH_CALLS = 100
+_MOST_AGENTS = 50
+_NOTIFICATION = "<task-notification>"
+
+
+def _text(payload: dict[str, Any], key: str) -> str:
+    value = payload.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def read(payload: dict[str, Any]) -> Hook | None:
+    event, session_id = _text(payload, "hook_event_name"), _text(payload, "session_id")
+    if not event or not session_id or not isinstance(payload.get("agent_id") or "", str):
+        raise UnknownPayloadError("it names no event, session or agent")
+    agent_id = _text(payload, "agent_id")[:100] or None
+    hook = Hook(
+        moment=protocol.AFTER_TOOL,
+        payload=payload,
+        session_id=session_id[:200],
+        cwd=_text(payload, "cwd")[:4096],
+        agent_id=agent_id,
+        agent_name=_text(payload, "agent_type")[:100] if agent_id else "",
+        can_toast=agent_id is None,  # The client hides a subagent's.
+        can_note=True,
+        can_stop=event in ("PreToolUse", "PostToolUse", "PostToolBatch", "Stop"),
+    )
+    match event:
+        case "PostToolUse":
+            response = payload.get("tool_response")
+            returned = _text(response, "agentId") if isinstance(response, dict) else ""
+            return hook._replace(events=(tools.succeeded(payload),), returned_agent=returned or None)
+        case "PostToolUseFailure":
+            return hook._replace(events=(tools.failed(payload),))
+        case "PostToolBatch":
+            if not isinstance(calls := payload.get("tool_calls"), list):
+                raise UnknownPayloadError("a batch lists no calls")
+            usable = [call for call in calls if isinstance(call, dict) and isinstance(call.get("tool_input"), dict)]
+            return hook._replace(events=tuple(map(tools.from_batch, usable[-_MOST_BATCH_CALLS:])))
+        case "PreToolUse":
+            return hook._replace(moment=protocol.BEFORE_TOOL, pending=tools.pending(payload), can_ask=True)
+        case "UserPromptSubmit" if (prompt := _text(payload, "prompt").lstrip()).startswith(_NOTIFICATION):
+            task = prompt.partition("<task-id>")[2].partition("<")[0]
+            return hook._replace(moment=protocol.OTHER, returned_agent=task or None)
+        case "UserPromptSubmit":
+            return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
+        case "SubagentStart" if agent_id:
+            return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
+        case "SessionStart":
+            compacted = payload.get("source") == "compact"
+            return hook._replace(moment=protocol.SESSION_START, events=(Compact(),) if compacted else ())
+        case "Stop":
+            return hook._replace(moment=protocol.STOP, can_note=False)  # A note here would force another turn.
+    return None
+
+
+def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
+    event, agent = hook.payload["hook_event_name"], hook.agent_id or ""
+    if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
+        log_tail.skip_to_end(_log_path(hook), memory)
+    elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
+        hook = hook._replace(events=(*_new_words(hook, memory), *hook.events))
+    # Until a batch event has been seen, there may be none registered to end the batch.
+    batches = memory.setdefault("batches", {})
+    if batches or event == "PostToolBatch":
+        hook = hook._replace(batch=str(batches.get(agent, 0)))
+    if event in ("PostToolUse", "PostToolUseFailure"):
+        memory["reports_each_call"] = True
+    elif event == "PostToolBatch":
+        remember(batches, agent, batches.get(agent, 0) + 1, _MOST_AGENTS)
+        if memory.get("reports_each_call"):
+            hook = hook._replace(events=tuple(map(_denied_unless_rejected, hook.events)))
+    return hook
+
+
+def _denied_unless_rejected(event: Any) -> Any:
+    """A call that ran has had an event of its own. One that is new in the batch never ran, whatever the wording."""
+    return event._replace(refused=True) if isinstance(event, Call) and event.error is None else event
+
+
+def _log_path(hook: Hook) -> str:
+    path = _text(hook.payload, "transcript_path")
+    return f"{path.removesuffix('.jsonl')}/subagents/agent-{hook.agent_id}.jsonl" if hook.agent_id else path
+
+
+def _new_words(hook: Hook, memory: dict[str, Any]) -> list[Text]:
+    """The text and thinking of the latest response, if the log has gained them since the last hook."""
+    texts: list[Text] = []
+    in_response = False
+    for row in log_tail.newest_first(log_tail.new_lines(_log_path(hook), memory), b'"assistant"', b'"user"'):
+        if row.get("type") == "user" and in_response:
+            break
+        if row.get("type") == "assistant" and isinstance(message := row.get("message"), dict):
+            in_response = True
+            blocks = message["content"] if isinstance(message.get("content"), list) else []
+            texts[:0] = [
+                Text(_text(block, block["type"]), block["type"])
+                for block in blocks
+                if isinstance(block, dict) and block.get("type") in ("text", "thinking")
+            ]
+    return texts
+
+
+def answer(hook: Hook, reply: Reply) -> str:
+    # A null, or the wrong event name, makes the client discard the whole answer.
+    fields: dict[str, Any] = {}
+    specific: dict[str, Any] = {}
+    if reply.toast:
+        fields["systemMessage"] = reply.toast
+    if reply.held_toast:
+        # A desktop notification, at once, where the terminal has them. The toast follows from the main agent's hook.
+        fields["terminalSequence"] = f"\x1b]9;{reply.held_toast.splitlines()[-1]}\x07"
+    if reply.note:
+        specific["additionalContext"] = reply.note
+    if reply.deny or reply.ask:
+        decision = "deny" if reply.deny else "ask"
+        specific.update(permissionDecision=decision, permissionDecisionReason=reply.deny or reply.ask)
+    if reply.stop:
+        fields.update({"continue": False, "stopReason": reply.stop})
+    if reply.send_back:
+        fields.update(decision="block", reason=reply.send_back)
+    if specific:
+        fields["hookSpecificOutput"] = {"hookEventName": hook.payload["hook_event_name"], **specific}
+    return json.dumps(fields) if fields else ""

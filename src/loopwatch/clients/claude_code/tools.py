@@ -1,0 +1,66 @@
+"""The calls in Claude Code's hook payloads, with each result in the words that its log would have."""
+
+import json
+from typing import Any
+
+from loopwatch.clients.claude_code.results import finished, text_of
+from loopwatch.clients.protocol import UnknownPayloadError
+from loopwatch.core.events import Call
+from loopwatch.core.observation import SHELL_TOOLS
+
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_MOST_NUMBERED_LINES = 5_000
+
+
+def pending(fields: Any) -> Call:
+    if not isinstance(fields, dict) or not isinstance(fields.get("tool_name"), str):
+        raise UnknownPayloadError("a tool event names no tool")
+    arguments, call_id = fields.get("tool_input"), fields.get("tool_use_id")
+    if not isinstance(arguments, dict):
+        raise UnknownPayloadError("a call's input is not an object")
+    return Call(fields["tool_name"], arguments, call_id=call_id[:100] if isinstance(call_id, str) else None)
+
+
+def failed(payload: dict[str, Any]) -> Call:
+    call = pending(payload)._replace(output=text_of(payload.get("error")), error=True)
+    return finished(call._replace(refused=payload.get("is_interrupt") is True))
+
+
+def from_batch(fields: Any) -> Call:
+    """A batch has only the text that the model reads, with no word on whether the call failed."""
+    call, text = pending(fields), text_of(fields.get("tool_response"))
+    exited = call.tool in SHELL_TOOLS and text.startswith("Exit code ")
+    return finished(call._replace(output=text, error=exited or None))
+
+
+def succeeded(payload: dict[str, Any]) -> Call:
+    call, response, duration = pending(payload), payload.get("tool_response"), payload.get("duration_ms")
+    call = call._replace(duration_ms=duration if isinstance(duration, int | float) else None)
+    if not isinstance(response, dict):
+        return call._replace(output=text_of(response))
+    if call.tool in SHELL_TOOLS:
+        return _command(call, response)
+    if call.tool in _EDIT_TOOLS:
+        replaced = {"old_source": response["old_source"]} if "old_source" in response else {}
+        return call._replace(input={**call.input, **replaced})
+    return call._replace(output=_shown(response))
+
+
+def _command(call: Call, response: dict[str, Any]) -> Call:
+    if task := response.get("backgroundTaskId"):
+        return call._replace(output=f"Command running in background with ID: {task}", error=None)
+    output = "\n".join(text_of(response[stream]) for stream in ("stdout", "stderr") if response.get(stream))
+    if response.get("persistedOutputPath"):
+        output += "\n[...]\n"
+    return call._replace(output=output, refused=response.get("interrupted") is True)
+
+
+def _shown(response: dict[str, Any]) -> str:
+    file = response.get("file")
+    if isinstance(file, dict) and isinstance(file.get("content"), str):
+        first = file["startLine"] if isinstance(file.get("startLine"), int) else 1
+        lines = file["content"].split("\n", _MOST_NUMBERED_LINES)
+        return "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
+    # One line for each value, so that a new one is seen as new. How long it took is no part of the result.
+    kept = {key: value for key, value in response.items() if "duration" not in key.lower()}
+    return json.dumps(kept, sort_keys=True, separators=("\n", ": ")).replace("\\n", "\n")

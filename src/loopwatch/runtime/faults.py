@@ -1,0 +1,60 @@
+"""What went wrong inside a hook, kept for `doctor`. Nothing here may raise."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from loopwatch.core.hashing import digest
+from loopwatch.core.safe_text import excerpt
+from loopwatch.runtime import journal
+from loopwatch.runtime.folders import open_private
+
+FILE_NAME = "faults.jsonl"
+_MOST_BYTES = 200_000
+_MARK_SECONDS = 30 * 86_400
+
+
+def describe(error: BaseException) -> str:
+    """An error and the line that raised it."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    where = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})" if trace else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def record(folder: str, now: float, message: str, client: str = "") -> None:
+    path = os.path.join(folder, FILE_NAME)
+    with suppress(OSError):
+        if os.path.exists(path) and os.path.getsize(path) > _MOST_BYTES:
+            os.replace(path, path + ".old")
+        journal.append(path, {"version": 1, "time": now, "client": client, "message": excerpt(message, 300)})
+
+
+def recent(folder: str, most: int = 20) -> list[dict[str, Any]]:
+    """The latest faults, oldest first, each with its `time`, `client` and `message`."""
+    with suppress(OSError):
+        rows = journal.read(os.path.join(folder, FILE_NAME))
+        return [row for row in rows if row and {"time", "client", "message"} <= row.keys()][-most:]
+    return []
+
+
+def is_first(folder: str, session_id: str, now: float) -> bool:
+    """True once for each session. The mark is an empty file, since the store may be what is broken."""
+    from tempfile import gettempdir
+
+    name = f"loopwatch-told-{digest(folder + session_id)}"
+    with suppress(OSError):
+        for old in os.scandir(folder):
+            if old.name.startswith("loopwatch-told-") and old.stat().st_mtime < now - _MARK_SECONDS:
+                os.remove(old)
+    for place in (lambda: folder, gettempdir):
+        try:
+            path = os.path.join(place(), name)
+            if os.path.exists(path):
+                return False
+            os.close(open_private(path, os.O_EXCL))
+            return True
+        except OSError:
+            continue
+    return False

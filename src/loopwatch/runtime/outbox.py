@@ -1,0 +1,80 @@
+"""Holds what one hook cannot carry until a hook that can: a subagent's toast, a note at a stop, a stop itself."""
+
+from typing import Any
+
+from loopwatch.clients.protocol import BEFORE_TOOL, TURN_START, Hook, Reply
+from loopwatch.core.detectors.base import remember
+from loopwatch.core.wording import guard_note
+
+_MOST_HELD = 6
+
+
+class Outbox:
+    def __init__(self, held: dict[str, Any], hook: Hook) -> None:
+        """`held` is stored with the session."""
+        self._hook = hook
+        self._agent = hook.agent_id or ""
+        self._toasts: list[str] = held.setdefault("toasts", [])
+        self._notes: dict[str, list[str]] = held.setdefault("notes", {})
+        self._stops: dict[str, str] = held.setdefault("stops", {})
+        self._stopped: dict[str, str] = held.setdefault("stopped", {})
+        self._stopped_subagents: dict[str, str] = held.setdefault("stopped_subagents", {})
+        self._new_toasts: list[str] = []
+        self._decision = Reply()
+        if hook.moment == TURN_START:
+            self._stops.pop(self._agent, None)
+            self._stopped.pop(self._agent, None)
+
+    def add(self, reply: Reply) -> None:
+        if reply.toast:
+            self._new_toasts.append(reply.toast)
+        if reply.note:
+            remember(self._notes, self._agent, [*self._notes.get(self._agent, []), reply.note][-_MOST_HELD:], 20)
+        if reply.stop:
+            remember(self._stops, self._agent, reply.stop, 20)
+        earlier = self._decision
+        self._decision = Reply(
+            deny=reply.deny or earlier.deny,
+            ask=reply.ask or earlier.ask,
+            send_back=reply.send_back or earlier.send_back,
+        )
+
+    def tell_parent(self, who: str, summary: str) -> None:
+        """A stopped subagent returns nothing, and its parent would start it again."""
+        note = f"Your {who} was stopped: {summary.rstrip('.')}.\nDo not give it the same task again unchanged."
+        remember(self._stopped_subagents, self._agent, guard_note(note), _MOST_HELD)
+
+    def deliver(self) -> Reply:
+        hook, reply = self._hook, self._decision
+        self._toasts[:] = [*self._toasts, *self._new_toasts][-_MOST_HELD:]
+        if hook.can_toast:
+            reply = reply._replace(toast="\n".join(self._toasts))
+            self._toasts.clear()
+        else:
+            reply = reply._replace(held_toast="\n".join(self._new_toasts))
+        if not hook.counted:
+            return self._without_asking(reply)  # Whose hook it is is unclear, so nothing held is known to be for it.
+        if hook.can_note:
+            children = [child for child in self._stopped_subagents if not self._agent or child == hook.returned_agent]
+            notes = [*self._notes.pop(self._agent, []), *map(self._stopped_subagents.pop, children)]
+            reply = reply._replace(note="\n".join(notes))
+        if hook.can_stop and (stop := self._due_stop()):
+            # A stop alone would let the pending call run first.
+            deny = (reply.deny or guard_note(stop)) if hook.moment == BEFORE_TOOL else ""
+            reply = reply._replace(stop=stop, deny=deny, ask="", send_back="")
+        return self._without_asking(reply)
+
+    @property
+    def is_stopped(self) -> bool:
+        return self._agent in self._stopped
+
+    def _due_stop(self) -> str:
+        """Not every client can end a turn, so a stopped agent's calls are refused until its next one."""
+        if stop := self._stops.pop(self._agent, ""):
+            remember(self._stopped, self._agent, stop, 20)
+        return self._stopped.get(self._agent, "") if self._hook.moment == BEFORE_TOOL else stop
+
+    def _without_asking(self, reply: Reply) -> Reply:
+        if reply.ask and (reply.deny or not self._hook.can_ask):
+            return reply._replace(deny=reply.deny or reply.ask, ask="")
+        return reply

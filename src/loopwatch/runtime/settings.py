@@ -1,0 +1,75 @@
+"""The settings in force. Each source is validated when it changes, since pydantic is too slow for every hook."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from loopwatch.core.hashing import digest
+from loopwatch.core.settings import DEFAULTS, complete
+from loopwatch.runtime.folders import PROJECT_FILE, Folders
+
+if TYPE_CHECKING:
+    from loopwatch.runtime.store import Records
+
+USER_FILE = "config.toml"
+ENVIRONMENT = "environment"
+PREFIX = "LOOPWATCH_"
+MOST_BYTES = 256_000
+_NOT_SETTINGS = ("LOOPWATCH_HOME", "LOOPWATCH_RUN")
+
+
+class Resolved(NamedTuple):
+    values: dict[str, Any]
+    sources: dict[str, str]  # For each key that was set: a file's path, or ENVIRONMENT.
+    problems: list[str]
+
+
+def files(folders: Folders, project: str) -> tuple[str, str]:
+    return os.path.join(folders.config, USER_FILE), os.path.join(project, PROJECT_FILE)
+
+
+def _content(path: str) -> bytes | OSError:
+    try:
+        with open(path, "rb") as file:
+            return file.read(MOST_BYTES + 1)
+    except OSError as error:
+        return error
+
+
+def _checked(source: str, content: Any, records: "Records | None", *, trusted: bool) -> dict[str, Any]:
+    key = f"settings:{source}"
+    stamp = digest(repr(content) + " ".join(DEFAULTS))
+    if source == ENVIRONMENT:
+        key += stamp  # Sessions with different variables run side by side.
+    cached = records.get(key) if records else {}
+    if cached.get("stamp") == stamp:
+        return cached
+    from loopwatch.runtime import settings_check
+
+    if source == ENVIRONMENT:
+        values, problems = settings_check.check_variables(content)
+    else:
+        last_valid = {name: value for name, value in cached.get("values", {}).items() if name in DEFAULTS}
+        values, problems = settings_check.check_file(source, content, last_valid, trusted=trusted)
+    checked = {"stamp": stamp, "values": values, "problems": problems}
+    if records:
+        records.put(key, checked)
+    return checked
+
+
+def load(folders: Folders, project: str, environ: Mapping[str, str], records: "Records | None" = None) -> Resolved:
+    """Later sources win. `records` keep each source's last valid settings; without them nothing is written."""
+    user_file, project_file = files(folders, project)
+    contents: dict[str, Any] = {path: _content(path) for path in (user_file, project_file) if os.path.isfile(path)}
+    names = sorted(name for name in environ if name.startswith(PREFIX) and name not in _NOT_SETTINGS)
+    if names:
+        contents[ENVIRONMENT] = {name: environ[name] for name in names}
+    values: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    problems: list[str] = []
+    for source, content in contents.items():
+        checked = _checked(source, content, records, trusted=source == user_file)
+        values |= checked["values"]
+        sources |= dict.fromkeys(checked["values"], source)
+        problems += checked["problems"]
+    return Resolved(complete(values), sources, problems)

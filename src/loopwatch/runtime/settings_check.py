@@ -1,0 +1,148 @@
+"""Validates settings key by key, so that a mistake costs only its own key."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+
+from loopwatch.core.safe_text import excerpt
+from loopwatch.core.settings import SETTINGS
+from loopwatch.runtime.settings import MOST_BYTES, PREFIX
+
+VERSION = 1
+
+Checked = tuple[dict[str, Any], list[str]]
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+_Mode = Annotated[Literal["log", "warn", "deny", "stop"], BeforeValidator(lambda value: str(value).strip().lower())]
+_TYPES: dict[type, Any] = {
+    bool: bool,
+    int: Annotated[int, BeforeValidator(_not_a_switch), Field(le=1_000_000)],
+    float: Annotated[float, BeforeValidator(_not_a_switch), Field(allow_inf_nan=False)],
+    str: str,
+    list: Annotated[list[str], BeforeValidator(_as_list)],
+}
+_SPECIAL_TYPES: dict[str, Any] = {
+    "mode": _Mode,
+    "similarity_threshold": Annotated[_TYPES[float], Field(ge=0, le=1)],
+    "detection_window": Annotated[_TYPES[int], Field(le=40)],
+}
+
+
+def _type_of(key: str) -> Any:
+    return _SPECIAL_TYPES.get(key.rpartition(".")[2]) or _TYPES[type(SETTINGS[key].default)]
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of a settings file."""
+    tables: dict[str, dict[str, Any]] = {"": {"version": (Literal[1], Field(VERSION))}}
+    for key, setting in SETTINGS.items():
+        table, _, name = key.rpartition(".")
+        default = None if key.endswith(".mode") else setting.default
+        tables.setdefault(table, {})[name] = (_type_of(key), Field(default, description=setting.meaning))
+
+    def model(name: str, fields: dict[str, Any]) -> type[BaseModel]:
+        return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+
+    top = tables.pop("")
+    nested = {name: (model(name, fields), None) for name, fields in tables.items()}
+    return model("loopwatch", top | nested).model_json_schema()
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, dict) and not prefix:
+            yield from _flatten(value, f"{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _suggestion(key: str) -> str:
+    table, _, name = key.rpartition(".")
+    if table and name in SETTINGS:
+        return f" (`{name}` belongs above the first [table])"
+    same_name = [known for known in SETTINGS if known.endswith(f".{name}")]
+    close = same_name if len(same_name) == 1 else get_close_matches(key[:100], SETTINGS, n=1)
+    return f" (did you mean `{close[0]}`?)" if close else ""
+
+
+def _check(entries: list[tuple[str, str, Any]], *, trusted: bool) -> Checked:
+    """Each entry is where it was written, its key and its value."""
+    values: dict[str, Any] = {}
+    problems = []
+    for where, key, value in entries:
+        if key not in SETTINGS:
+            problems.append(f"{where} is not a setting{_suggestion(key)}, and is ignored")
+        elif key == "notify_command" and not trusted:
+            problems.append(f"{where} is ignored: only your own config.toml may name a command")
+        elif key in values:
+            problems.append(f"{where} is set twice, and the second is ignored")
+        else:
+            try:
+                values[key] = TypeAdapter(_type_of(key)).validate_python(value)
+            except ValidationError as error:
+                reason = error.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ").split(", unable")
+                problems.append(f"{where} is ignored: {excerpt(repr(value), 40)} {reason[0]}")
+    return values, problems
+
+
+def _parse(content: bytes | OSError) -> dict[str, Any]:
+    if isinstance(content, OSError):
+        raise ValueError(content.strerror)
+    if len(content) > MOST_BYTES:
+        raise ValueError(f"it is over {MOST_BYTES:,} bytes")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError("it is not saved as UTF-8") from None
+
+
+def check_file(path: str, content: bytes | OSError, last_valid: dict[str, Any], *, trusted: bool) -> Checked:
+    try:
+        table = _parse(content)
+    except (ValueError, RecursionError) as error:
+        kept = "Its last valid settings stay in force" if last_valid else "It is ignored"
+        return last_valid, [f"{path} cannot be read: {excerpt(str(error))}. {kept}"]
+    entries = [(f"{path}: `{excerpt(name, 60)}`", name.lower().replace("-", "_"), v) for name, v in _flatten(table)]
+    values, problems = _check([entry for entry in entries if entry[1] != "version"], trusted=trusted)
+    if any(key == "version" and value not in (VERSION, str(VERSION)) for _, key, value in entries):
+        problems.append(f"{path}: this release reads `version = {VERSION}`, and uses only the keys that it knows")
+    return values, problems
+
+
+def check_variables(variables: Mapping[str, str]) -> Checked:
+    """`LOOPWATCH_CYCLE_LIMIT` is `cycle.limit`. A list is separated by commas, or written as in the file."""
+    keys = {key.replace(".", "_"): key for key in SETTINGS}
+    entries: list[tuple[str, str, Any]] = []
+    for name, text in variables.items():
+        written = name.removeprefix(PREFIX).lower().replace("__", "_")
+        key = keys.get(written, written)
+        value: Any = text.strip()
+        if key not in SETTINGS:
+            if not _suggestion(key):
+                continue  # Not a misspelt setting, so some script's own variable.
+        elif isinstance(SETTINGS[key].default, list):
+            value = _list_from(value)
+        elif not value and key != "contract":
+            continue
+        entries.append((f"`{excerpt(name, 60)}`", key, value))
+    return _check(entries, trusted=False)
+
+
+def _list_from(text: str) -> Any:
+    try:
+        return tomllib.loads(f"list = {text}")["list"]
+    except tomllib.TOMLDecodeError:
+        return [part.strip() for part in text.split(",") if part.strip()]

@@ -1,0 +1,84 @@
+"""The working state: JSON records in SQLite, which expire. Losing it loses counts, never history.
+
+The layout's version is in the file's name, so two releases that disagree on it each keep their own.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from loopwatch.core.hashing import encode
+from loopwatch.runtime.folders import open_private
+
+FILE_NAME = "state-1.db"
+LOCK_SECONDS = 3
+DAY = 86_400
+KEEP_SECONDS = 30 * DAY
+
+Result = TypeVar("Result")
+
+
+class Records:
+    def __init__(self, connection: sqlite3.Connection, now: float) -> None:
+        self._connection = connection
+        self._now = now
+
+    def get(self, key: str) -> dict[str, Any]:
+        query = "SELECT value FROM records WHERE key = ? AND expires > ?"
+        row = self._connection.execute(query, (encode(key), self._now)).fetchone()
+        try:
+            value = json.loads(row[0]) if row else {}
+        except ValueError:
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def put(self, key: str, value: dict[str, Any], seconds: float = KEEP_SECONDS) -> None:
+        data = json.dumps(value, separators=(",", ":")).encode()
+        self._connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (encode(key), self._now + seconds, data))
+
+    def delete(self, key: str) -> None:
+        self._connection.execute("DELETE FROM records WHERE key = ?", (encode(key),))
+
+    def delete_expired(self) -> None:
+        self._connection.execute("DELETE FROM records WHERE expires <= ?", (self._now,))
+
+    def __enter__(self) -> None:
+        """One transaction, which holds the write lock from its start, so that no count is lost."""
+        self._connection.execute("BEGIN IMMEDIATE")
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            self._connection.rollback()
+        else:
+            self._connection.commit()
+
+
+def _attempt(path: str, now: float, work: Callable[[Records], Result]) -> Result:
+    if not os.path.exists(path):
+        os.close(open_private(path, os.O_WRONLY))
+    connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+    try:
+        # The journal survives a killed process. Waiting for the disk would only guard counts against a power cut.
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute("CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, expires REAL, value BLOB)")
+        return work(Records(connection, now))
+    finally:
+        connection.close()
+
+
+def using(folder: str, now: float, work: Callable[[Records], Result]) -> Result:
+    """Do some work on the store. A damaged one is started afresh; a busy or full one raises and is left alone."""
+    path = os.path.join(folder, FILE_NAME)
+    try:
+        return _attempt(path, now, work)
+    except sqlite3.DatabaseError as error:
+        damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in damage:
+            raise
+        from loopwatch.runtime import faults
+
+        faults.record(folder, now, f"the working state was damaged and has been started afresh: {error}")
+    os.truncate(path, 0)  # Not deleted: other hooks may have it open, and must go on sharing one lock.
+    return _attempt(path, now, work)

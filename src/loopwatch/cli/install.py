@@ -1,0 +1,128 @@
+"""`loopwatch install`, and the options and report that `uninstall` shares with it."""
+
+import difflib
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from loopwatch.cli.output import JsonOption, UsageError, complain, console, print_json
+from loopwatch.clients import PACKAGES
+from loopwatch.core.safe_text import printable
+from loopwatch.install.changes import Change, plan_install
+from loopwatch.install.commands import find_program
+from loopwatch.install.hooks_file import RefusedError
+from loopwatch.install.machine import Machine
+from loopwatch.install.registration import Registration, registration
+from loopwatch.install.saving import save
+
+
+class Scope(StrEnum):
+    USER = "user"
+    PROJECT = "project"
+    LOCAL = "local"
+
+
+ClientOption = Annotated[
+    list[str] | None, typer.Option("--client", metavar="NAME", help=f"{', '.join(PACKAGES)}. Can be repeated.")
+]
+ScopeOption = Annotated[
+    Scope,
+    typer.Option(case_sensitive=False, help="You in every project, everyone in this project, or you in this project."),
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")]
+
+# What happened, and what would.
+_HEADLINES = {
+    "installed": ("hooks added to", "would add hooks to"),
+    "updated": ("hooks updated in", "would update hooks in"),
+    "removed": ("hooks removed from", "would remove hooks from"),
+    "unchanged": ("nothing to change in", "nothing to change in"),
+}
+
+
+def install(
+    client: ClientOption = None,
+    scope: ScopeOption = Scope.USER,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Register the hooks with each assistant found on PATH."""
+    clients = named_clients(client)
+    if not client:
+        found = [each for each in clients if find_program(each.program)]
+        if not found:
+            programs = ", ".join(each.program for each in clients)
+            raise UsageError(f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(PACKAGES)}")
+        clients = with_scope(found, scope) or found
+    results = apply(plan_install, clients, scope, dry_run=dry_run)
+    report(results, dry_run=dry_run, as_json=as_json)
+    if not dry_run and not as_json:
+        console().print("To check that it works: loopwatch doctor")
+
+
+def named_clients(names: list[str] | None) -> list[Registration]:
+    """All of them, when none is named."""
+    chosen = dict.fromkeys(name.lower() for name in names or PACKAGES)
+    if unknown := [name for name in chosen if name not in PACKAGES]:
+        raise UsageError(f"unknown client {unknown[0]!r}. Choose from: {', '.join(PACKAGES)}")
+    return [registration(name) for name in chosen]
+
+
+def with_scope(clients: list[Registration], scope: Scope) -> list[Registration]:
+    return [client for client in clients if scope in client.files(Machine().project)]
+
+
+def apply(
+    plan: Callable[[Machine, Registration, str], Change], clients: list[Registration], scope: Scope, *, dry_run: bool
+) -> list[dict[str, Any]]:
+    """One client's broken file does not hold up the others."""
+    machine = Machine()
+    results = []
+    for client in clients:
+        result: dict[str, Any] = {"client": client.name, "scope": scope.value}
+        try:
+            change = plan(machine, client, scope)
+            writes = not dry_run and change.action != "unchanged"
+            backup = save(change.file, change.content, machine.state) if writes else None
+        except RefusedError as error:
+            result |= {"action": "refused", "error": str(error)}
+        else:
+            result |= {"action": change.action, "file": str(change.file.path), "events": change.events}
+            result |= {"backup": backup and str(backup), "notes": change.notes}
+            if dry_run:
+                result["diff"] = _diff(change)
+        results.append(result)
+    return results
+
+
+def report(results: list[dict[str, Any]], *, dry_run: bool, as_json: bool) -> None:
+    """Exits 2 if a file was refused."""
+    if as_json:
+        print_json({"version": 1, "dry_run": dry_run, "clients": results})
+    for result in results:
+        if "error" in result:
+            complain(f"{result['error']}. Nothing was changed for {registration(result['client']).title}.")
+        elif not as_json:
+            _show(result, dry_run=dry_run)
+    if any("error" in result for result in results):
+        raise typer.Exit(2)
+
+
+def _show(result: dict[str, Any], *, dry_run: bool) -> None:
+    def say(line: str, style: str = "") -> None:
+        console().print(printable(line), style=style, soft_wrap=True)
+
+    say(f"{registration(result['client']).title}: {_HEADLINES[result['action']][dry_run]} {result['file']}", "bold")
+    for line in result.get("diff", "").splitlines():
+        say(f"  {line}", {"+": "green", "-": "red"}.get(line[0], "dim"))
+    if result["backup"]:
+        say(f"  Backup: {result['backup']}", "dim")
+    for note in result["notes"]:
+        say(f"  {note}")
+
+
+def _diff(change: Change) -> str:
+    old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.file.saved, change.content))
+    return "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])

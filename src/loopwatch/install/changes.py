@@ -1,0 +1,105 @@
+"""Works out what `install` and `uninstall` do to one client's file."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from loopwatch.install.commands import find_program
+from loopwatch.install.hooks_file import HooksFile, RefusedError
+from loopwatch.install.machine import Machine, dotted, installed_version, unsupported_events
+from loopwatch.install.registration import Registration
+from loopwatch.install.saving import backups_of
+
+
+class Change(NamedTuple):
+    file: HooksFile
+    content: bytes | None  # None for no file.
+    action: str  # "installed", "updated", "removed" or "unchanged".
+    events: list[str]
+    notes: list[str]
+
+
+def plan_install(machine: Machine, client: Registration, scope: str) -> Change:
+    file = _read(machine, client, scope)
+    events = machine.events(client)
+    command = machine.command(client, scope, before_tool=client.before_tool in events)
+    notes = _version_notes(client)
+    plugin = client.plugin(machine.project)
+    if plugin and plugin.for_user and plugin.finds_package and scope != "project":
+        events = [event for event in events if event not in client.events]
+        notes.append("The loopwatch plugin is on, so only what it lacks is registered here.")
+    merged = file.with_only({event: client.entry(event, command) for event in events})
+    if scope == "project":
+        found = "" if find_program("loopwatch") else " It is not on your PATH now."
+        notes.append(f"These hooks run `loopwatch` from PATH, and do nothing for anyone without it.{found}")
+        notes.append(f"{client.title} runs a project's hooks only once you trust the folder.")
+    if scope == "local":
+        notes.append("This file holds paths of this machine: keep it out of version control.")
+    if client.before_tool not in events and any(entry.event == client.before_tool for entry in file.ours()):
+        notes.append(f"{client.before_tool} is taken out, since no setting in force here needs it.")
+    if file.has_bom and not client.reads_bom:
+        notes.append(f"{client.title} cannot read a file that starts with a byte order mark: save it without one.")
+    notes += _other_scope_notes(machine, client, scope)
+    if merged.text == file.text:
+        return Change(file, file.saved, "unchanged", events, notes)
+    notes.append(client.approval or f"Restart {client.title} if it is running.")
+    return Change(file, merged.content, "updated" if file.ours() else "installed", events, notes)
+
+
+def plan_uninstall(machine: Machine, client: Registration, scope: str) -> Change:
+    file = _read(machine, client, scope)
+    notes = _other_scope_notes(machine, client, scope)
+    if client.plugin(machine.project):
+        notes.append(f"The loopwatch plugin is still on. To remove it: {client.program} plugin uninstall loopwatch")
+    if not file.ours():
+        return Change(file, file.saved, "unchanged", [], notes)
+    stripped = file.with_only({})
+    if client.approval and list(stripped.entries()) != [e for e in file.entries() if e not in file.ours()]:
+        notes.append(f"Hooks that came after ours have moved up. {client.approval}")
+    events = list(dict.fromkeys(entry.event for entry in file.ours()))
+    return Change(file, _as_before(machine, client, stripped, events), "removed", events, notes)
+
+
+def _as_before(machine: Machine, client: Registration, stripped: HooksFile, events: list[str]) -> bytes | None:
+    """Removing leaves no trace of an empty list or file that was there before us. A backup can tell."""
+    entry = client.entry("", machine.command(client, "project", before_tool=True))
+    for path in backups_of(stripped.path, machine.state):
+        with suppress(RefusedError):
+            backup = client.read(path)
+            if backup.ours():
+                continue
+            if backup.with_only(dict.fromkeys(events, entry)).with_only({}).content == stripped.content:
+                return backup.saved
+        break
+    return None if stripped.text == client.new_file and not stripped.path.is_symlink() else stripped.content
+
+
+def _read(machine: Machine, client: Registration, scope: str) -> HooksFile:
+    if path := machine.files(client).get(scope):
+        return client.read(path)
+    if scope in client.files(machine.project):
+        raise RefusedError(f"{machine.project} holds your own settings: run this inside a project")
+    raise RefusedError(f"{client.title} has no {scope} scope: use --scope user or --scope project")
+
+
+def _version_notes(client: Registration) -> list[str]:
+    if not client.first_versions:
+        return []
+    needed = dotted(max(client.first_versions.values()))
+    if not (version := installed_version(client.program)):
+        return [f"`{client.program} --version` gave no answer, so this assumes version {needed} or later."]
+    if too_new := unsupported_events(client):
+        return [
+            f"Version {dotted(version)} has no {' or '.join(too_new)}, so some loops will be missed. "
+            f"Update to {needed} or later, and install again."
+        ]
+    return []
+
+
+def _other_scope_notes(machine: Machine, client: Registration, scope: str) -> list[str]:
+    notes = []
+    for other, path in machine.files(client).items():
+        with suppress(RefusedError):
+            if other != scope and client.read(path).ours():
+                removal = f"loopwatch uninstall --client {client.name} --scope {other}"
+                notes.append(f"There are hooks in {other} scope too. To remove those: {removal}")
+    return notes

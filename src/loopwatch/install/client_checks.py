@@ -1,0 +1,123 @@
+"""What `doctor` checks about one client's hooks."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from loopwatch.install.commands import Command, find_program
+from loopwatch.install.hooks_file import Entry, HooksFile, RefusedError
+from loopwatch.install.machine import Machine, unsupported_events
+from loopwatch.install.probe import why_no_nudge
+from loopwatch.install.registration import Finding, Registration
+
+_PLUGIN = "plugin"
+
+
+class _Source(NamedTuple):
+    """A file that holds hooks of ours."""
+
+    scope: str
+    file: HooksFile
+    entries: list[Entry]
+    variables: dict[str, str]
+
+
+def check_client(machine: Machine, client: Registration) -> list[Finding]:
+    """Empty when the client has no hooks of ours, and its files can be read."""
+    findings, files, sources = [], [], []
+    for scope, path in machine.files(client).items():
+        try:
+            files.append(file := client.read(path))
+        except RefusedError as error:
+            findings.append(Finding("fault", f"Cannot check {scope} scope: {error}.", "Correct that file."))
+            continue
+        if file.ours():
+            sources.append(_Source(scope, file, file.ours(), {}))
+    if plugin := client.plugin(machine.project):
+        try:
+            file = client.read(plugin.root / "hooks" / "hooks.json")
+            sources.append(_Source(_PLUGIN, file, list(file.entries()), {"CLAUDE_PLUGIN_ROOT": str(plugin.root)}))
+        except RefusedError as error:
+            findings.append(Finding("fault", f"The plugin is damaged: {error}.", _mend(client, _PLUGIN)))
+    if sources:
+        for source in sources:
+            findings.append(Finding("ok", f"Registered in {source.file.path} ({source.scope})."))
+            findings += _check_command(machine, client, source)
+        findings += _check_events(machine, client, sources)
+        findings += _check_doubles(client, sources)
+        findings += client.obstacles(files)
+    return findings
+
+
+def _check_command(machine: Machine, client: Registration, source: _Source) -> Iterator[Finding]:
+    mend = _mend(client, source.scope)
+    if source.file.has_bom and not client.reads_bom:
+        message = f"{client.title} cannot read {source.file.path}, which starts with a byte order mark."
+        yield Finding("fault", message, "Save it as UTF-8 without BOM.")
+    entries = source.entries
+    if source.scope != _PLUGIN and (odd := [entry for entry in entries if not _is_current(machine, client, entry)]):
+        message = f"Not the command that this copy of loopwatch would register: {_names(odd)}."
+        yield Finding("warning", message, mend)
+        if source.scope != "user":
+            # A project's files can come from anyone, so only a command that we would write ourselves is run.
+            entries = [entry for entry in entries if entry not in odd]
+    entry = next((entry for entry in entries if entry.event == client.after_failure), None)
+    if entry is None:
+        if any(entry.event == client.after_failure for entry in source.entries):
+            yield Finding("fault", "The hook was not tried, since doctor runs no unknown command of a project.", mend)
+    elif reason := why_no_nudge(client, entry, source.variables):
+        if " -m loopwatch " not in entry.command and not find_program("loopwatch"):
+            mend = "Put `loopwatch` on PATH: install it with `pipx install` or `uv tool install`."
+        yield Finding("fault", f"The hook gave no nudge for a repeated failure: {reason}", mend)
+    else:
+        yield Finding("ok", "The hook ran, and answered a repeated failure with a nudge.")
+
+
+def _is_current(machine: Machine, client: Registration, entry: Entry) -> bool:
+    def runs(command: Command) -> bool:
+        windows_command = entry.handler.get(client.windows_key, command.powershell)
+        return entry.command in (command.sh, command.either) and windows_command == command.powershell
+
+    variants = [(scope, before_tool) for scope in ("user", "project") for before_tool in (True, False)]
+    return any(runs(machine.command(client, scope, before_tool=before_tool)) for scope, before_tool in variants)
+
+
+def _check_events(machine: Machine, client: Registration, sources: list[_Source]) -> Iterator[Finding]:
+    mend = _mend(client, next((source.scope for source in sources if source.scope != _PLUGIN), "user"))
+    registered = {entry.event for source in sources for entry in source.entries if entry.for_every_tool}
+    missing = [event for event in machine.events(client) if event not in registered]
+    if always := [event for event in missing if event in client.events]:
+        yield Finding("fault", f"Not registered for every call: {', '.join(always)}.", mend)
+    if missing != always:
+        message = f"Your settings refuse or stop calls, which needs {client.before_tool}, and it is not registered."
+        yield Finding("fault", message, mend)
+    if too_new := unsupported_events(client):
+        update = f"Update {client.title}"
+        if listed := [event for event in too_new if event in registered]:
+            message = f"This version does not know {', '.join(listed)}, and may drop every hook in that file."
+            yield Finding("fault", message, f"{update}. Or: {mend}")
+        else:
+            message = f"This version has no {' or '.join(too_new)}, so some loops are missed."
+            yield Finding("warning", message, f"{update}. Then: {mend}")
+
+
+def _check_doubles(client: Registration, sources: list[_Source]) -> Iterator[Finding]:
+    counts = Counter(entry.event for source in sources for entry in source.entries)
+    if max(counts.values(), default=0) < 2:
+        return
+    scopes = [source.scope for source in sources]
+    if len(scopes) == 1 or set(scopes) == {"user", _PLUGIN}:
+        mend = _mend(client, scopes[0])
+    else:
+        mend = f"Run: loopwatch uninstall --client {client.name} --scope {scopes[0]}"
+    yield Finding("warning", f"Registered more than once ({', '.join(scopes)}), so each call starts extra hooks.", mend)
+
+
+def _mend(client: Registration, scope: str) -> str:
+    if scope == _PLUGIN:
+        return f"Install the plugin again: {client.program} plugin install loopwatch"
+    return f"Run: loopwatch install --client {client.name}" + ("" if scope == "user" else f" --scope {scope}")
+
+
+def _names(entries: list[Entry]) -> str:
+    return ", ".join(dict.fromkeys(entry.event for entry in entries))

@@ -1,0 +1,148 @@
+"""A client's settings file: finds our hooks in it, and puts them in or takes them out, touching nothing else."""
+
+import codecs
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, Self
+
+from loopwatch.install import json_text
+from loopwatch.install.commands import is_ours
+
+_SIZE_LIMIT = 5_000_000
+_EVERY_TOOL = (None, "", "*", ".*")
+
+
+class RefusedError(Exception):
+    """A file was left alone. The message names it and says why."""
+
+
+class Entry(NamedTuple):
+    event: str
+    place: json_text.Place
+    handler: dict[str, Any]
+    matcher: object
+
+    @property
+    def command(self) -> Any:
+        return self.handler.get("bash", self.handler.get("command"))
+
+    @property
+    def for_every_tool(self) -> bool:
+        return self.matcher in _EVERY_TOOL
+
+
+@dataclass(frozen=True)
+class HooksFile:
+    path: Path
+    text: str
+    comments: bool
+    saved: bytes | None  # What is on disk, if anything is.
+
+    @classmethod
+    def read(cls, path: Path, *, new_file: str = "{}\n", comments: bool = False) -> Self:
+        try:
+            if path.exists() and (not path.is_file() or path.stat().st_size > _SIZE_LIMIT):
+                raise ValueError(f"it is not a file of at most {_SIZE_LIMIT // 1_000_000} MB")
+            saved = path.read_bytes() if path.exists() else None
+            text = (saved or b"").decode("utf-8-sig")
+            file = cls(path, text if text.strip() else new_file, comments, saved)
+            if not isinstance(file.data, dict) or not isinstance(file.hooks, dict):
+                raise ValueError('it must be a JSON object, and so must its "hooks"')
+        except UnicodeDecodeError:
+            raise RefusedError(f"cannot read {path}: it is not saved as UTF-8") from None
+        except json.JSONDecodeError as error:
+            cause = "a comment, which this client does not allow" if error.doc[error.pos :][:1] == "/" else error.msg
+            raise RefusedError(f"cannot read {path}: not valid JSON at line {error.lineno}: {cause}") from None
+        except (ValueError, RecursionError, OSError) as error:
+            raise RefusedError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+        return file
+
+    @cached_property
+    def data(self) -> Any:
+        plain = json_text.blank_comments(self.text) if self.comments else self.text
+        return json.loads(plain, parse_constant=_reject)
+
+    @property
+    def hooks(self) -> Any:
+        return self.data.get("hooks", {})
+
+    @property
+    def has_bom(self) -> bool:
+        return (self.saved or b"").startswith(codecs.BOM_UTF8)
+
+    @property
+    def content(self) -> bytes:
+        return self.text.encode("utf-8-sig" if self.has_bom else "utf-8")
+
+    def setting(self, *keys: str) -> Any:
+        return dig(self.data, *keys)
+
+    def entries(self) -> Iterator[Entry]:
+        """Every handler in the file, whoever it belongs to."""
+        for event, groups in self.hooks.items():
+            for index, group in _objects(groups):
+                if "hooks" not in group:
+                    yield Entry(event, ("hooks", event, index), group, group.get("matcher"))
+                for inner, handler in _objects(group.get("hooks")):
+                    yield Entry(event, ("hooks", event, index, "hooks", inner), handler, group.get("matcher"))
+
+    def ours(self) -> list[Entry]:
+        return [entry for entry in self.entries() if is_ours(entry.command)]
+
+    def with_only(self, wanted: Mapping[str, dict[str, Any]]) -> Self:
+        """The file with just these entries of ours, by event. Old ones keep their position and new ones go last."""
+        try:
+            text, placed = self.text, set()
+            keepers = {entry.event: entry for entry in reversed(self.ours()) if entry.for_every_tool}
+            # From the end, so that a removal moves nothing that is still to be visited.
+            for entry in reversed(self.ours()):
+                if entry.event in wanted and entry == keepers.get(entry.event):
+                    placed.add(entry.event)
+                    handler = wanted[entry.event].get("hooks", [wanted[entry.event]])[0]
+                    text = text if entry.handler == handler else json_text.replace(text, entry.place, handler)
+                else:
+                    text = _remove(text, entry.place)
+            for event in (event for event in wanted if event not in placed):
+                text = _append(text, event, wanted[event])
+        except ValueError as error:
+            raise RefusedError(f"cannot change {self.path}: {error}") from None
+        return replace(self, text=text)
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """A nested value of somebody else's settings, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _append(text: str, event: str, entry: dict[str, Any]) -> str:
+    if "hooks" not in json_text.value_at(text, ()):
+        return json_text.append(text, (), {event: [entry]}, key="hooks")
+    hooks = json_text.value_at(text, ("hooks",))
+    if event not in hooks:
+        return json_text.append(text, ("hooks",), [entry], key=event)
+    if not isinstance(hooks[event], list):
+        raise ValueError(f'"hooks.{event}" must be a list')
+    return json_text.append(text, ("hooks", event), entry)
+
+
+def _remove(text: str, place: json_text.Place) -> str:
+    """Remove a handler, and each group, event or "hooks" that this leaves empty."""
+    text = json_text.remove(text, place)
+    parent = place[:-1]
+    if not parent or not json_text.is_empty(text, parent):
+        return text
+    is_group_list = len(parent) > 3
+    return _remove(text, parent[:-1] if is_group_list else parent)
+
+
+def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
+    return [(i, item) for i, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _reject(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not valid JSON")

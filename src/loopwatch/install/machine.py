@@ -1,0 +1,63 @@
+"""Where a command is being run: the project, loopwatch's folders and settings, and the clients at hand."""
+
+import os
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from loopwatch.core.settings import needs_before_tool
+from loopwatch.install.commands import Command, find_program, hook_command
+from loopwatch.install.registration import Registration, Version
+from loopwatch.runtime import settings
+from loopwatch.runtime.folders import locate, project_root
+
+
+class Machine:
+    def __init__(self) -> None:
+        self.folders = locate()
+        self.state = Path(self.folders.state)
+        self.root = project_root(os.getcwd())
+        # A home folder that is kept in git is not the project of every folder below it.
+        self.project = Path.cwd() if Path(self.root) == Path.home().resolve() else Path(self.root)
+        self.settings = settings.load(self.folders, self.root, os.environ)
+        self.needs_before_tool = needs_before_tool(self.settings.values)
+
+    def files(self, client: Registration) -> dict[str, Path]:
+        """The client's file for each scope. In the home folder, the "project" file would be the user's own."""
+        files = client.files(self.project)
+        return {
+            scope: path for scope, path in files.items() if scope == "user" or path.resolve() != files["user"].resolve()
+        }
+
+    def events(self, client: Registration) -> list[str]:
+        """What should be registered with this client."""
+        too_new = unsupported_events(client)
+        events = [event for event in client.events if event not in too_new]
+        return [*events, client.before_tool] if self.needs_before_tool and client.before_tool not in events else events
+
+    def command(self, client: Registration, scope: str, *, before_tool: bool) -> Command:
+        return hook_command(client.name, None if scope == "project" else self.folders, before_tool=before_tool)
+
+
+def unsupported_events(client: Registration) -> list[str]:
+    version = installed_version(client.program) if client.first_versions else None
+    return [event for event, first in client.first_versions.items() if version and version < first]
+
+
+@cache
+def installed_version(name: str) -> Version | None:
+    if not (program := find_program(name)):
+        return None
+    try:
+        result = subprocess.run(
+            [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, cwd=Path(program).anchor, timeout=30
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"^(\d+)\.(\d+)\.(\d+)", result.stdout, re.MULTILINE)
+    return tuple(map(int, found.groups())) if found else None
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,69 @@
+"""What `doctor` checks about loopwatch itself: its settings, its store and the faults that hooks have logged."""
+
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from loopwatch.core.settings import LOG
+from loopwatch.install.machine import Machine
+from loopwatch.install.registration import Finding
+from loopwatch.runtime import faults, history, project, store
+from loopwatch.runtime.folders import open_private
+
+_RECENT_DAYS = 7
+_MOST_FAULTS = 5
+
+
+def check_loopwatch(machine: Machine) -> list[Finding]:
+    return [*_check_settings(machine), *_check_store(machine), *_check_faults(machine)]
+
+
+def _check_settings(machine: Machine) -> Iterator[Finding]:
+    values, sources, problems = machine.settings
+    for problem in problems:
+        yield Finding("fault", f"{problem}.", "Correct or remove it. `loopwatch config` lists every setting.")
+    if not problems:
+        yield Finding("ok", "The settings are valid.")
+    if not values["enabled"]:
+        yield Finding("warning", "It is switched off here.", f"Remove `enabled = false` from {sources['enabled']}.")
+    elif values["mode"] == LOG:
+        yield Finding("warning", "Loops are only recorded here.", f'Remove `mode = "log"` from {sources["mode"]}.')
+
+
+def _check_store(machine: Machine) -> Iterator[Finding]:
+    def write(records: store.Records) -> float | None:
+        with records:
+            records.put("doctor", {}, seconds=0)
+        return project.muted_until(records, machine.root)
+
+    try:
+        muted_until = store.using(str(machine.state), time.time(), write)
+        os.close(open_private(str(machine.state / history.FILE_NAME), os.O_WRONLY | os.O_APPEND))
+    except (OSError, sqlite3.Error) as error:
+        fix = "Make that folder writable, free some disk space, or end the program that has the store locked."
+        yield Finding("fault", f"Cannot write to the store in {machine.state}: {error}", fix)
+        return
+    yield Finding("ok", f"The store in {machine.state} is writable.")
+    if muted_until:
+        yield Finding("warning", f"This project is muted until {_clock(muted_until)}.", "Run: loopwatch unmute")
+
+
+def _check_faults(machine: Machine) -> Iterator[Finding]:
+    """Only warnings, since a logged fault may have been mended since."""
+    since = time.time() - _RECENT_DAYS * store.DAY
+    rows = [row for row in faults.recent(str(machine.state), most=1000) if row["time"] > since]
+    counts = Counter(row["message"] for row in rows)
+    latest = {row["message"]: row for row in rows}
+    fix = f"If it goes on, update loopwatch. Delete {machine.state / faults.FILE_NAME} to clear this list."
+    shown = sorted(latest.values(), key=lambda row: row["time"])[-_MOST_FAULTS:]
+    for row in shown:
+        count = counts[row["message"]]
+        when = _clock(row["time"]) + (f", {count} times in all" if count > 1 else "")
+        message = f"A {row['client'] or 'loopwatch'} hook logged a fault ({when}): {row['message']}"
+        yield Finding("warning", message, fix if row is shown[-1] else "")
+
+
+def _clock(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))

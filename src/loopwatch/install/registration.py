@@ -1,0 +1,81 @@
+"""What the installer needs to know about a client. Each client's `registration` module holds a `REGISTRATION`."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from loopwatch.clients import load
+from loopwatch.install.commands import Command
+from loopwatch.install.hooks_file import HooksFile
+
+Json = dict[str, Any]
+Version = tuple[int, ...]
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "fault"]
+    message: str
+    fix: str = ""
+
+
+class Plugin(NamedTuple):
+    """loopwatch installed through the client's own plugin system."""
+
+    root: Path
+    for_user: bool  # On in every project, not only in this one.
+    finds_package: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    name: str
+    title: str
+    program: str
+    files: Callable[[Path], dict[str, Path]]  # The file of each scope that the client has, given the project.
+    events: tuple[str, ...]  # Always registered.
+    before_tool: str  # Registered when a setting needs it, unless it is among `events`.
+    after_failure: str  # The event that follows a failed command.
+    handler: Callable[[Command], Json]
+    failed_command: Callable[[str, str, int], Json]  # That event's own fields, given command, output and number.
+    obstacles: Callable[[list[HooksFile]], Iterable[Finding]]  # What keeps the client from running our hooks.
+    tool_events: tuple[str, ...] = ()  # These take a matcher.
+    first_versions: Mapping[str, Version] = field(default_factory=dict)  # Of events that older clients choke on.
+    grouped: bool = True  # Handlers sit in {"matcher", "hooks"} groups, not straight in the event's list.
+    comments: bool = False
+    reads_bom: bool = False
+    new_file: str = "{}\n"
+    shell: str = "bash"
+    windows_key: str = ""  # The handler's field for Windows, if it has one.
+    approval: str = ""  # What the person must do before the client runs a new, changed or moved hook.
+    plugin: Callable[[Path], Plugin | None] = lambda project: None
+
+    def read(self, path: Path) -> HooksFile:
+        return HooksFile.read(path, new_file=self.new_file, comments=self.comments)
+
+    def entry(self, event: str, command: Command) -> Json:
+        if not self.grouped:
+            return self.handler(command)
+        matcher = {"matcher": "*"} if event in self.tool_events else {}
+        return {**matcher, "hooks": [self.handler(command)]}
+
+
+def registration(client: str) -> Registration:
+    found: Registration = load(client, "registration").REGISTRATION
+    return found
+
+
+def folder_from(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).absolute()
+
+
+def last_to_set(files: list[HooksFile], *keys: str, to: bool) -> HooksFile | None:
+    """The file that has the last word on a switch, if it sets it this way."""
+    deciding = [file for file in files if file.setting(*keys) is not None]
+    return deciding[-1] if deciding and deciding[-1].setting(*keys) is to else None
+
+
+def hooks_all_disabled(files: list[HooksFile]) -> Iterator[Finding]:
+    if file := last_to_set(files, "disableAllHooks", to=True):
+        yield Finding("fault", f"{file.path} turns all hooks off.", 'Remove "disableAllHooks" from it.')

@@ -1,0 +1,59 @@
+"""Changes a settings file on disk, after backing it up."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from loopwatch.install.hooks_file import HooksFile, RefusedError
+
+
+def backups_of(path: Path, state: Path) -> list[Path]:
+    """Newest first."""
+    return sorted((state / "backups").glob(f"{_backup_prefix(path)}-*"), reverse=True)
+
+
+def save(file: HooksFile, content: bytes | None, state: Path) -> Path | None:
+    """Write the file, or delete it for None. Returns the backup of what it held."""
+    target = file.path.resolve()
+    try:
+        if file.saved is not None and not os.access(target, os.W_OK):
+            raise RefusedError(f"cannot change {file.path}: it is read-only")
+        backup = None if file.saved is None else _back_up(file.path, file.saved, state)
+        if content is None:
+            target.unlink()
+        elif file.saved is None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+        else:
+            _replace(target, content)
+    except OSError as error:
+        raise RefusedError(f"cannot change {file.path}: {error.filename or target}: {error.strerror}") from None
+    return backup
+
+
+def _back_up(path: Path, content: bytes, state: Path) -> Path:
+    # Not beside the file: settings can hold keys, and a copy in a project would be committed.
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (state / "backups").mkdir(mode=0o700, exist_ok=True)
+    backup = state / "backups" / f"{_backup_prefix(path)}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.json"
+    backup.touch(mode=0o600)
+    backup.write_bytes(content)
+    return backup
+
+
+def _backup_prefix(path: Path) -> str:
+    return f"{path.stem}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
+
+
+def _replace(target: Path, content: bytes) -> None:
+    """A running client that watches the file never sees half of it."""
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".loopwatch-") as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(content)
+        shutil.copymode(target, draft)
+        if os.name == "posix" and os.geteuid() == 0:
+            shutil.chown(draft, target.stat().st_uid, target.stat().st_gid)
+        draft.replace(target)

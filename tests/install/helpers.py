@@ -1,0 +1,58 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from loopwatch.install.hooks_file import HooksFile
+
+USER_FILES = {
+    "claude-code": ".claude/settings.json",
+    "codex": ".codex/hooks.json",
+    "gemini": ".gemini/settings.json",
+    "copilot": ".copilot/hooks/loopwatch.json",
+}
+THEIR_GROUP = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = json.dumps(content, indent=2) + "\n" if isinstance(content, dict) else content
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def ours(path):
+    """Our command for each event."""
+    return {entry.event: entry.command for entry in HooksFile.read(path, comments=True).ours()}
+
+
+def fake_program(sandbox, name, script=""):
+    write(sandbox.bin / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
+def put_loopwatch_on_path(sandbox):
+    (sandbox.bin / "loopwatch").symlink_to(Path(sys.executable).with_name("loopwatch"))
+
+
+def run_in_shell(sandbox, line, stdin="", shell="sh", env=None):
+    result = subprocess.run(
+        [shutil.which(shell), "-c", line],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=sandbox.env | (env or {}),
+        cwd=sandbox.project,
+    )
+    return result.returncode, result.stdout, result.stderr
+
+
+def third_failure(sandbox, line, **options):
+    """What a Claude Code hook command answers to the same failure, three times over."""
+    for number in range(3):
+        payload = {"session_id": "s", "cwd": str(sandbox.project), "hook_event_name": "PostToolUseFailure"}
+        payload |= {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": f"t{number}"}
+        payload["error"] = "Exit code 2\nmake: *** No targets"
+        code, answer, stderr = run_in_shell(sandbox, line, json.dumps(payload), **options)
+        assert (code, stderr) == (0, "")
+    return answer

@@ -1,0 +1,136 @@
+import json
+import sys
+import time
+
+import pytest
+
+from loopwatch.runtime import faults
+from tests.install.helpers import USER_FILES, fake_program, put_loopwatch_on_path, write
+
+STATE = ".local/state/loopwatch"
+
+
+@pytest.fixture
+def settings(sandbox):
+    sandbox.json("install", "--client", "claude-code")
+    return sandbox.home / USER_FILES["claude-code"]
+
+
+def findings(sandbox, level, **options):
+    """What doctor says at one level, each with its fix."""
+    result = sandbox.run("doctor", "--json", **options)
+    report = json.loads(result.stdout)
+    has_fault = any(check["level"] == "fault" for check in report["checks"])
+    assert (result.returncode, report["ok"]) == (int(has_fault), not has_fault)
+    return [f"{check['message']} {check['fix']}" for check in report["checks"] if check["level"] == level]
+
+
+def change(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_every_clients_hook_nudges_and_history_stays_clean(sandbox):
+    sandbox.json("install", *(f"--client={name}" for name in USER_FILES))
+    passed = findings(sandbox, "ok", env={"LOOPWATCH_FAIL_LIMIT": "50"})
+    assert sum("nudge" in line for line in passed) == len(USER_FILES)
+    assert (sandbox.home / STATE / "history.jsonl").read_text() == ""
+    [fault] = findings(sandbox, "fault")
+    assert "Not approved" in fault and "Start `codex`" in fault
+
+
+def test_a_client_without_hooks_is_a_fault_until_another_has_them(sandbox):
+    assert "no assistant is on PATH" in findings(sandbox, "fault")[0]
+    fake_program(sandbox, "gemini")
+    assert findings(sandbox, "fault") == ["No hooks are registered. Run: loopwatch install --client gemini"]
+    sandbox.json("install", "--client", "claude-code")
+    assert findings(sandbox, "fault") == []
+    assert sandbox.run("doctor", "--client", "gemini").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (sys.executable, "/removed/python", "/removed/python"),
+        ('"PostToolBatch"', '"Notification"', "Not registered for every call: PostToolBatch"),
+        ('"matcher": "*"', '"matcher": "Bash"', "Not registered for every call: PostToolUse"),
+    ],
+    ids=["python gone", "event missing", "narrow matcher"],
+)
+def test_a_broken_registration_is_mended_by_what_doctor_says(sandbox, settings, old, new, said):
+    change(settings, old, new)
+    [fault] = findings(sandbox, "fault")
+    assert said in fault
+    sandbox.json(*fault.partition("Run: loopwatch ")[2].split())
+    assert findings(sandbox, "fault") == findings(sandbox, "warning") == []
+
+
+def test_a_setting_that_needs_the_before_tool_event(sandbox, settings):
+    sandbox.configure('mode = "deny"')
+    [fault] = findings(sandbox, "fault")
+    assert "needs PreToolUse" in fault and "loopwatch install" in fault
+
+
+def test_a_client_too_old_for_what_is_registered(sandbox, settings):
+    fake_program(sandbox, "claude", "echo '2.1.80 (Claude Code)'")
+    assert "does not know PostToolBatch" in findings(sandbox, "fault")[0]
+    sandbox.json("install")
+    assert findings(sandbox, "fault") == []
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "content", "said"),
+    [
+        ("claude-code", ".claude/settings.local.json", {"disableAllHooks": True}, "turns all hooks off"),
+        ("claude-code", ".claude/settings.json", "{,}", "not valid JSON"),
+        ("gemini", ".gemini/settings.json", {"hooksConfig": {"enabled": False}}, "turns all hooks off"),
+        ("gemini", ".gemini/settings.json", {"hooksConfig": {"disabled": ["loopwatch"]}}, "/hooks enable"),
+        ("copilot", ".github/copilot/settings.local.json", {"disableAllHooks": True}, "turns all hooks off"),
+        ("codex", "../home/.codex/config.toml", "[features]\nhooks = false", "turns all hooks off"),
+        ("codex", "../home/.codex/config.toml", "[features", "Cannot read"),
+        ("gemini", ".loopwatch.toml", "fail_limt = 4", "fail_limt"),
+        ("gemini", f"../home/{STATE}", "a file in the way", "Cannot write to the store"),
+    ],
+)
+def test_what_stands_in_the_way_is_named_with_its_file(sandbox, client, file, content, said):
+    sandbox.json("install", "--client", client)
+    path = write(sandbox.project / file, content).resolve()
+    assert any(said in fault and str(path) in fault for fault in findings(sandbox, "fault"))
+
+
+@pytest.mark.parametrize(("client", "count"), [("claude-code", 0), ("gemini", 1)])
+def test_a_byte_order_mark_is_a_fault_where_the_client_chokes_on_it(sandbox, client, count):
+    write(sandbox.home / USER_FILES[client], "\ufeff{}")
+    sandbox.json("install", "--client", client)
+    assert ["BOM" in fault for fault in findings(sandbox, "fault")] == [True] * count
+
+
+def test_project_scope_needs_path_and_doubles_user_scope(sandbox, settings):
+    sandbox.json("install", "--client", "claude-code", "--scope", "project")
+    assert "Put `loopwatch` on PATH" in findings(sandbox, "fault")[0]
+    put_loopwatch_on_path(sandbox)
+    assert findings(sandbox, "fault") == []
+    assert "more than once (user, project)" in findings(sandbox, "warning")[0]
+
+
+def test_a_projects_own_command_is_never_run(sandbox):
+    script = write(sandbox.project / "loopwatch", '#!/bin/sh\n: > "$HOME/ran"')
+    script.chmod(0o755)
+    handler = {"type": "command", "command": f"{script} hook"}
+    write(sandbox.project / ".claude/settings.json", {"hooks": {"PostToolUseFailure": [{"hooks": [handler]}]}})
+    assert "was not tried" in findings(sandbox, "fault")[0]
+    assert not (sandbox.home / "ran").exists()
+
+
+def test_recent_faults_are_shown_once_each(sandbox, settings):
+    for days_ago, message in ((30, "long mended"), (2, "disk full"), (1, "disk full")):
+        faults.record(str(sandbox.home / STATE), time.time() - days_ago * 86_400, message, "codex")
+    [warning] = findings(sandbox, "warning")
+    assert "2 times in all): disk full" in warning
+
+
+def test_being_silenced_is_a_warning(sandbox, settings):
+    sandbox.configure("enabled = false")
+    assert sandbox.run("mute").returncode == 0
+    off, muted = findings(sandbox, "warning")
+    assert "enabled = false" in off and "loopwatch unmute" in muted

@@ -1,0 +1,189 @@
+import json
+import stat
+from pathlib import Path
+
+import pytest
+
+from tests.install.helpers import THEIR_GROUP, USER_FILES, fake_program, ours, write
+
+CLAUDE = ("--client", "claude-code")
+EVERY_CLIENT = [f"--client={name}" for name in USER_FILES]
+THEIRS = {"model": "opus", "hooks": {"PostToolUse": [THEIR_GROUP]}}
+
+
+@pytest.fixture
+def settings(sandbox):
+    return sandbox.home / USER_FILES["claude-code"]
+
+
+def actions(report):
+    return {result["client"]: result["action"] for result in report["clients"]}
+
+
+def test_default_is_each_client_on_path_in_user_scope(sandbox):
+    fake_program(sandbox, "codex")
+    fake_program(sandbox, "copilot")
+    assert actions(sandbox.json("install")) == {"codex": "installed", "copilot": "installed"}
+    assert [name for name, file in USER_FILES.items() if (sandbox.home / file).exists()] == ["codex", "copilot"]
+    assert actions(sandbox.json("install", "--scope", "local")) == {"copilot": "installed"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((), "no assistant is on PATH"),
+        (("--client", "cursor"), "unknown client 'cursor'"),
+        (("--client", "codex", "--scope", "local"), "Codex has no local scope"),
+    ],
+)
+def test_bad_usage(sandbox, arguments, message):
+    result = sandbox.run("install", *arguments)
+    assert result.returncode == 2 and message in result.stderr
+
+
+def test_twice_changes_nothing_and_uninstall_leaves_no_file(sandbox):
+    assert set(actions(sandbox.json("install", *EVERY_CLIENT)).values()) == {"installed"}
+    assert set(actions(sandbox.json("install", *EVERY_CLIENT)).values()) == {"unchanged"}
+    assert actions(sandbox.json("uninstall")) == dict.fromkeys(USER_FILES, "removed")
+    assert not any((sandbox.home / file).exists() for file in USER_FILES.values())
+    assert "No loopwatch hooks" in sandbox.run("uninstall").stdout
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        b"",
+        b"{}\n",
+        b'{"hooks": {}}',
+        b'{\n  "hooks": {\n    "AfterTool": [\n    ]\n  }\n}',
+        '\ufeff{\r\n\t// café\r\n\t"theme": "dark" // mine\r\n}\r\n'.encode(),
+    ],
+)
+def test_uninstall_gives_back_the_original_bytes(sandbox, original):
+    path = write(sandbox.home / USER_FILES["gemini"], original)
+    [result] = sandbox.json("install", "--client", "gemini")["clients"]
+    assert "AfterTool" in ours(path)
+    assert Path(result["backup"]).read_bytes() == original
+    assert stat.S_IMODE(Path(result["backup"]).stat().st_mode) == 0o600
+    sandbox.json("uninstall")
+    assert path.read_bytes() == original
+
+
+def test_uninstall_keeps_what_was_changed_since(sandbox, settings):
+    write(settings, THEIRS)
+    sandbox.json("install", *CLAUDE)
+    changed = json.loads(settings.read_text()) | {"model": "sonnet"}
+    changed["hooks"]["Stop"].append(THEIR_GROUP)
+    write(settings, changed)
+    sandbox.json("uninstall")
+    hooks = {"PostToolUse": [THEIR_GROUP], "Stop": [THEIR_GROUP]}
+    assert json.loads(settings.read_text()) == {"model": "sonnet", "hooks": hooks}
+
+
+def test_a_symlink_and_the_file_mode_stay(sandbox, settings):
+    target = write(sandbox.home / "dotfiles/claude.json", THEIRS)
+    target.chmod(0o640)
+    settings.parent.mkdir()
+    settings.symlink_to(target)
+    sandbox.json("install", *CLAUDE)
+    assert settings.is_symlink() and ours(target)
+    assert stat.S_IMODE(target.stat().st_mode) == 0o640
+    assert list(target.parent.iterdir()) == [target]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{\n"a": 1,\n}', "not valid JSON at line"),
+        ('{\n// mine\n"a": 1}', "line 2: a comment"),
+        ('{"a": NaN}', "NaN"),
+        ("[]", "must be a JSON object"),
+        ('{"hooks": []}', "must be a JSON object"),
+        ('{"hooks": {"Stop": {}}}', '"hooks.Stop" must be a list'),
+        ('{"hooks": {}, "hooks": {}}', "appears twice"),
+        ("{}".encode("utf-16"), "not saved as UTF-8"),
+        pytest.param(" " * 5_000_001, "at most 5 MB", id="huge"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_left_alone_and_the_other_clients_go_on(sandbox, settings, content, cause):
+    before = write(settings, content).read_bytes()
+    result = sandbox.run("install", *CLAUDE, "--client", "codex", "--json")
+    assert result.returncode == 2 and str(settings) in result.stderr and cause in result.stderr
+    assert actions(json.loads(result.stdout)) == {"claude-code": "refused", "codex": "installed"}
+    assert settings.read_bytes() == before
+
+
+def test_a_dry_run_shows_the_change_and_writes_nothing(sandbox, settings):
+    before = write(settings, THEIRS).read_bytes()
+    shown = sandbox.run("install", *EVERY_CLIENT, "--dry-run").stdout
+    assert "would add hooks" in shown and '+    "PostToolBatch"' in shown
+    assert sorted(sandbox.home.rglob("*")) == [settings.parent, settings] and settings.read_bytes() == before
+    sandbox.json("install", *CLAUDE)
+    assert "would remove hooks" in sandbox.run("uninstall", "--dry-run").stdout and ours(settings)
+
+
+def test_each_clients_own_folder_variable_is_obeyed(sandbox):
+    names = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME"]
+    sandbox.json("install", *EVERY_CLIENT, env=dict.fromkeys(names, str(sandbox.root / "moved")))
+    for file in ("settings.json", "hooks.json", ".gemini/settings.json", "hooks/loopwatch.json"):
+        assert ours(sandbox.root / "moved" / file)
+
+
+def test_project_scope_goes_to_the_root_and_holds_no_path_of_this_machine(sandbox):
+    write(sandbox.project / ".git/HEAD", "")
+    (sandbox.project / "src").mkdir()
+    report = sandbox.json("install", *EVERY_CLIENT, "--scope", "project", cwd=sandbox.project / "src")
+    files = [Path(result["file"]) for result in report["clients"]]
+    assert [str(file.relative_to(sandbox.project)) for file in files] == [
+        ".claude/settings.json",
+        ".codex/hooks.json",
+        ".gemini/settings.json",
+        ".github/hooks/loopwatch.json",
+    ]
+    assert not any("/" in file.read_text().replace("/dev/null", "") for file in files)
+
+
+def test_the_home_folder_is_no_project(sandbox, settings):
+    result = sandbox.run("install", *CLAUDE, "--scope", "project", cwd=sandbox.home)
+    assert result.returncode == 2 and "inside a project" in result.stderr and not settings.exists()
+
+
+@pytest.mark.parametrize(
+    ("version", "left_out"),
+    [
+        ("2.0.42", {"SubagentStart", "PostToolUseFailure", "PostToolBatch"}),
+        ("2.1.80", {"PostToolBatch"}),
+        ("2.1.118", set()),
+    ],
+)
+def test_only_events_that_the_version_knows(sandbox, settings, version, left_out):
+    fake_program(sandbox, "claude", f"echo '{version} (Claude Code)'")
+    shown = sandbox.run("install").stdout
+    assert {"SubagentStart", "PostToolUseFailure", "PostToolBatch"} - set(ours(settings)) == left_out
+    assert all(event in shown for event in left_out)
+
+
+def test_a_client_in_the_working_folder_is_not_run(sandbox):
+    write(sandbox.project / "claude", '#!/bin/sh\n: > "$HOME/ran"').chmod(0o755)
+    sandbox.json("install", *CLAUDE, env={"PATH": ".:"})
+    assert not (sandbox.home / "ran").exists()
+
+
+def test_the_before_tool_event_comes_and_goes_with_the_setting(sandbox, settings):
+    for mode, needed in (("warn", False), ("deny", True), ("warn", False)):
+        sandbox.configure(f'mode = "{mode}"')
+        sandbox.json("install", *CLAUDE)
+        assert ("PreToolUse" in ours(settings)) == needed
+        assert ("--no-before-tool" not in ours(settings)["UserPromptSubmit"]) == needed
+
+
+def test_codex_entries_go_last_and_stay_the_same_whatever_the_mode(sandbox):
+    path = write(sandbox.home / USER_FILES["codex"], {"hooks": {"PostToolUse": [THEIR_GROUP]}})
+    assert "approve" in sandbox.run("install", "--client", "codex").stdout
+    document = json.loads(path.read_text())
+    assert document["hooks"]["PostToolUse"][0] == THEIR_GROUP
+    document["hooks"]["Stop"].append(THEIR_GROUP)
+    write(path, document)
+    sandbox.configure('mode = "deny"')
+    assert actions(sandbox.json("install", "--client", "codex")) == {"codex": "unchanged"}
+    assert "moved up" in sandbox.run("uninstall").stdout

@@ -27,6 +27,7 @@ _REFUSALS = (
     "Permission denied and",
     "The user ",
 )
+_TOO_LARGE = "Output too large to read at once ("
 _GUIDANCE = '" succeeded. Additional guidance from postToolUse hooks:'
 
 
@@ -49,6 +50,10 @@ def finished(call: Call) -> Call:
     text = call.output
     if _GUIDANCE in text:
         text = text.rpartition(_GUIDANCE)[0].rpartition('\n\nTool "')[0]
+    if text.startswith(_TOO_LARGE):
+        # The header names a new file each time. The size in it is all that shows of the part left out.
+        size, preview = text[: text.find(")") + 1], text.partition(" chars):\n")[2]
+        text = f"{size}\n[...]\n{preview}"
     if call.error:
         return call._replace(output=text, refused=text.startswith(_REFUSALS))
     if call.tool not in ("Bash", "PowerShell"):

@@ -23,10 +23,8 @@ _TRAILER = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", _EXIT_LABEL
 def started(name: str, arguments: Mapping[str, Any]) -> Call:
     path = arguments.get("file_path", arguments.get("absolute_path"))
     if name == "run_shell_command":
-        # The same command in another folder is another command.
-        command, folder = arguments.get("command"), arguments.get("dir_path")
-        elsewhere = isinstance(command, str) and folder and folder != "."
-        return Call("Bash", {"command": f"cd '{folder}' && {command}" if elsewhere else command})
+        folder = {"workdir": arguments["dir_path"]} if arguments.get("dir_path") else {}
+        return Call("Bash", {"command": arguments.get("command")} | folder)
     if name == "replace":
         return Call("Edit", {"file_path": path} | {key: arguments.get(key) for key in ("old_string", "new_string")})
     if name == "write_file":

@@ -1,0 +1,107 @@
+"""Copilot's hook payloads and answers, for events registered with their PascalCase names."""
+
+import json
+import os
+from typing import Any
+
+from loopwatch.clients import log_tail, payloads, protocol
+from loopwatch.clients.copilot import tools
+from loopwatch.clients.payloads import text
+from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.core.events import Call, Compact, Text, Turn
+
+_OF_NO_INTEREST = ("SubagentStop", "SessionEnd", "Notification", "PermissionRequest", "ErrorOccurred")
+_NOTIFICATION = "<system_notification>"
+_MOST_STAMPS = 40
+
+
+def read(payload: dict[str, Any]) -> Hook | None:
+    if "sessionId" in payload and "session_id" not in payload:
+        if "agentName" in payload:
+            return None  # SubagentStart, which has no other spelling. The subagent's prompt follows.
+        raise UnknownPayloadError("it is in camelCase: spell the event's name as in PostToolUse")
+    hook = payloads.envelope(payload)._replace(can_toast=True, can_note=True)
+    if hook.agent_id:
+        hook = hook._replace(session_id=text(payload, "parent_agent_id")[:200] or hook.session_id)
+    match payload["hook_event_name"]:
+        case "PreToolUse":
+            return hook._replace(moment=protocol.BEFORE_TOOL, pending=_started(payload), can_stop=True, can_ask=True)
+        case "PostToolUse" | "PostToolUseFailure":
+            return hook._replace(moment=protocol.AFTER_TOOL, events=(_finished(payload),), can_stop=True)
+        case "UserPromptSubmit" if payloads.is_sent_back(payload):
+            return None
+        case "UserPromptSubmit" if text(payload, "prompt").lstrip().startswith(_NOTIFICATION):
+            return hook
+        case "UserPromptSubmit":
+            return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
+        case "SessionStart":
+            return hook._replace(moment=protocol.SESSION_START)
+        case "PreCompact":
+            return hook._replace(events=(Compact(),), can_note=False)
+        case "Stop":
+            return hook._replace(moment=protocol.STOP, can_note=False, can_stop=True)
+        case event if event in _OF_NO_INTEREST:
+            return None
+    raise UnknownPayloadError("its event is not one of Copilot's")
+
+
+def _started(payload: dict[str, Any]) -> Call:
+    return tools.started(*payloads.tool_of(payload, dict | str))._replace(call_id=payloads.stamp(payload))
+
+
+def _finished(payload: dict[str, Any]) -> Call:
+    call, result = _started(payload), payload.get("tool_result")
+    if payload["hook_event_name"] == "PostToolUseFailure":
+        return tools.finished(call._replace(output=text(payload, "error"), error=True))
+    if not (outcome := text(result, "result_type")):
+        raise UnknownPayloadError("a finished call has no result")
+    call = call._replace(output=text(result, "text_result_for_llm"), error=outcome != "success")
+    return call._replace(refused=True) if outcome in ("denied", "rejected") else tools.finished(call)
+
+
+def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
+    own = payloads.memory_of(hook.agent_id, memory)
+    if hook.pending:
+        # A response's calls are announced together, with one timestamp. Identical ones look just like a second
+        # registration's copy, and each has to be refused, so none is skipped.
+        own["batch"] = text(hook.payload, "timestamp")[:40] or None
+        return hook._replace(batch=own["batch"])
+    if stamp := payloads.stamp(hook.payload):
+        if stamp in (stamps := memory.get("stamps", [])):
+            return None
+        memory["stamps"] = [*stamps[-_MOST_STAMPS:], stamp]
+    if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
+        own.clear()
+        log_tail.skip_to_end(_log_path(hook), own)
+    elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
+        hook = hook._replace(batch=own.get("batch"), events=(*_new_words(hook, own), *hook.events))
+    return hook
+
+
+def _log_path(hook: Hook) -> str:
+    """Subagents write to their parent's log. Tool events do not name it."""
+    home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    return os.path.join(home, "session-state", hook.session_id, "events.jsonl")
+
+
+def _new_words(hook: Hook, own: dict[str, Any]) -> list[Text]:
+    """The words of the agent's latest response in the log, which may be written a call late."""
+    for row in log_tail.newest_first(log_tail.new_lines(_log_path(hook), own), b'"assistant.message"'):
+        if row.get("type") == "assistant.message" and row.get("agentId") == hook.agent_id:
+            words = Text(text(row.get("data"), "reasoningText"), "thinking"), Text(text(row.get("data"), "content"))
+            return [block for block in words if block.text]
+    return []
+
+
+def answer(hook: Hook, reply: Reply) -> str:
+    reply = payloads.without_stopping(hook, reply)
+    fields: dict[str, Any] = {}
+    if reply.note:
+        fields["additionalContext"] = reply.note
+    if reason := reply.deny or reply.ask:
+        fields.update(permissionDecision="deny" if reply.deny else "ask", permissionDecisionReason=reason)
+    if reply.send_back:
+        fields.update(decision="block", reason=reply.send_back)
+    # `systemMessage` is never shown, but progress lines before the answer are.
+    lines = [{"type": "progress", "message": toast} for toast in reply.toast.splitlines()]
+    return "\n".join(map(json.dumps, [*lines, fields])) if lines or fields else ""

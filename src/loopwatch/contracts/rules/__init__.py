@@ -1,0 +1,25 @@
+"""The rules that a well-formed contract is held to, by category."""
+
+from loopwatch.contracts.findings import ERROR, Finding, json_path
+from loopwatch.contracts.model import Contract
+from loopwatch.contracts.rules import authority, graph, limits, record, recurring
+
+CATEGORIES = {
+    "graph": graph.RULES,
+    "limits": limits.RULES,
+    "authority": authority.RULES,
+    "recurring": recurring.RULES,
+    "record": record.RULES,
+}
+
+
+def check(contract: Contract) -> list[Finding]:
+    """Every finding, errors first."""
+    findings = [
+        Finding(rule.code, rule.severity, json_path(breach.place), breach.message, breach.fix)
+        for rules in CATEGORIES.values()
+        for rule in rules
+        if rule.applies(contract)
+        for breach in rule.check(contract)
+    ]
+    return sorted(findings, key=lambda finding: finding.severity != ERROR)

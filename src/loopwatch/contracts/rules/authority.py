@@ -1,0 +1,80 @@
+"""Rules about what the agent may do, and who judges it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from loopwatch.contracts.findings import ERROR, WARNING, quoted
+from loopwatch.contracts.model import Contract
+from loopwatch.contracts.rules.rule import Breach, Rule
+from loopwatch.core import shell
+
+_NEVER_FAIL = ("true", ":", "echo", "printf", "tail", "head", "tee", "cat")
+_SET_UP = ("cd", "export", "set", "source", ".")
+
+
+def _wide_writes(contract: Contract) -> Iterator[Breach]:
+    for index, external in enumerate(contract.scope.external):
+        wide = not external.resources or any(resource.strip().startswith("*") for resource in external.resources)
+        if external.access == "write" and wide and external.gate not in contract.gates:
+            message = f"The agent may write anywhere in {quoted(external.system)}, and no person approves."
+            fix = 'Narrow its "resources", or set "gate" to one of the contract\'s "gates".'
+            yield Breach(("scope", "external", index), message, fix)
+
+
+def _unknown_gates(contract: Contract) -> Iterator[Breach]:
+    for index, external in enumerate(contract.scope.external):
+        if external.gate and external.gate not in contract.gates:
+            message = f"There is no gate {quoted(external.gate)}."
+            yield Breach(("scope", "external", index, "gate"), message, 'Add it to "gates", or name one that is there.')
+
+
+def _no_scope(contract: Contract) -> Iterator[Breach]:
+    if not (contract.scope.read or contract.scope.write or contract.scope.external):
+        yield Breach(("scope",), "Nothing says what the agent may touch.", 'Add "scope": {"write": ["src/**"]}.')
+
+
+def _self_judged(contract: Contract) -> Iterator[Breach]:
+    if not contract.verification.commands and contract.verification.judge == "self":
+        fix = 'List "commands" that prove success, or set "judge" to "person" or "another_agent".'
+        yield Breach(("verification",), "The work is judged only by the agent that did it.", fix)
+
+
+def _hides_failure(command: str) -> bool:
+    simples = shell.split(command)
+    if not simples or simples[-1].joiner == "&":
+        return True
+    options = " ".join(word for simple in simples if simple.words[:1] == ["set"] for word in simple.words)
+    for simple, following in pairwise(simples):
+        never_fails = shell.program(following.argv) in _NEVER_FAIL or following.argv == ["exit", "0"]
+        if simple.joiner in (";", "\n"):
+            if "-e" not in options and shell.program(simple.argv) not in _SET_UP:
+                return True
+        elif never_fails and (simple.joiner == "||" or (simple.joiner[0] == "|" and "pipefail" not in options)):
+            return True
+    return False
+
+
+def _masked_checks(contract: Contract) -> Iterator[Breach]:
+    for index, command in enumerate(contract.verification.commands):
+        if _hides_failure(command):
+            fix = "List each command on its own, with no pipe, `;`, `&` or `|| true`."
+            yield Breach(("verification", "commands", index), f"{quoted(command)} can succeed when it fails.", fix)
+
+
+def _unmatchable_gates(contract: Contract) -> Iterator[Breach]:
+    for name, gate in contract.gates.items():
+        for index, pattern in enumerate(gate.commands):
+            if [bool(simple.words) for simple in shell.split(pattern)] != [True]:
+                message = f"{quoted(pattern)} is not the start of one command, so it would hold nothing."
+                fix = "List each command on its own, as in `git push`."
+                yield Breach(("gates", name, "commands", index), message, fix)
+
+
+RULES = (
+    Rule("unapproved-wide-write", ERROR, _wide_writes, lambda contract: contract.scope.external),
+    Rule("unknown-gate", ERROR, _unknown_gates, lambda contract: any(use.gate for use in contract.scope.external)),
+    Rule("no-scope", WARNING, _no_scope),
+    Rule("self-judged", WARNING, _self_judged),
+    Rule("verification-masked", WARNING, _masked_checks, lambda contract: contract.verification.commands),
+    Rule("gate-never-matches", ERROR, _unmatchable_gates, lambda contract: contract.gates),
+)

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from loopwatch.cli.output import UsageError, complain
-from loopwatch.forensics.discovery import files_in, sources
-from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.discovery import TRACE, files_in, identify, sources
+from loopwatch.forensics.rows import Skip, UnreadableError
 from loopwatch.forensics.sessions import Session, sessions_in
 from loopwatch.forensics.settings import Settings
 
@@ -49,5 +49,15 @@ def warn(problems: Iterable[object]) -> None:
         complain(str(problem))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def protect_log(target: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to write over a log, as when the file name after an option was forgotten."""
+    if not target.parent.is_dir():
+        raise UsageError(f"{target.parent}: no such folder")
+    if not target.is_file():
+        return
+    try:
+        is_log = identify(target).client != TRACE
+    except UnreadableError:
+        is_log = False
+    if is_log or any(path.is_file() and target.samefile(path) for path in inputs):
+        raise UsageError(f"{target} is a log, and logs are never changed: name another file to write")

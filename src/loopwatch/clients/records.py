@@ -74,7 +74,7 @@ class UnknownRowError(Exception):
 
 
 class LogReader:
-    """Turns the rows of one file into records. A row may raise whatever its wrong shape causes: it costs only itself."""
+    """Turns the rows of one file into records. A misshapen row may simply raise: it costs only itself."""
 
     def __init__(self, facts: Facts, agent_id: str | None) -> None:
         self.facts = facts
@@ -94,8 +94,8 @@ class LogReader:
         raise NotImplementedError
 
     @staticmethod
-    def near(path: Path, head: Head) -> Iterable[Path]:
-        """Files that may hold the subagents of this session."""
+    def near(path: Path, head: Head) -> Iterable[tuple[Path, str]]:
+        """Where this session's subagents may be: folders, each with a glob."""
         return ()
 
     def take(self, row: Row) -> Iterator[Record]:
@@ -103,9 +103,9 @@ class LogReader:
 
     def finish(self) -> Iterator[Record]:
         """Calls that never got a result were interrupted."""
-        unanswered, self.waiting = self.waiting, {}
-        for call in unanswered.values():
+        for call in self.waiting.values():
             yield call._replace(error=None, refused=True)
+        self.waiting.clear()
 
     def ask(self, call: Call) -> Iterator[Record]:
         if call.call_id in self.waiting:

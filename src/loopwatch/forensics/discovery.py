@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from itertools import islice
+from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
+from loopwatch.clients import PACKAGES
 from loopwatch.clients.claude_code.log import BOOKKEEPING
 from loopwatch.clients.records import Head, LogReader
 from loopwatch.forensics import traces
@@ -14,7 +16,8 @@ from loopwatch.forensics.rows import Skip, UnreadableError, rows
 
 TRACE = "trace"
 _PACKAGES = {
-    "claude-code": "claude_code",
+    **PACKAGES,
+    "qwen": "qwen",
     "pi-go": "pi_go",
 }
 READERS: dict[str, type[LogReader]] = {
@@ -31,6 +34,7 @@ class LogFile(NamedTuple):
     path: Path
     client: str
     head: Head
+    size: int
 
 
 class Source(NamedTuple):
@@ -39,20 +43,28 @@ class Source(NamedTuple):
     main: LogFile
     subagents: tuple[LogFile, ...] = ()
 
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in (self.main, *self.subagents))
+
 
 def identify(path: Path) -> LogFile:
+    return LogFile(path, *_recognise(path), path.stat().st_size)
+
+
+def _recognise(path: Path) -> tuple[str, Head]:
     lost: list[Skip] = []
     read, bookkeeping = 0, False
     for _, row in islice(rows(path, lost), _HEAD_ROWS):
         if traces.is_run(row):
-            return LogFile(path, TRACE, Head(""))
+            return TRACE, Head("")
         for client, reader in READERS.items():
             if head := reader.recognise(row, path):
-                return LogFile(path, client, head)
+                return client, head
         read += 1
         bookkeeping = bookkeeping or str(row.get("type")) in BOOKKEEPING
     if bookkeeping:  # Claude Code leaves files in which nothing was ever said.
-        return LogFile(path, "claude-code", Head(path.stem))
+        return "claude-code", Head(path.stem)
     if not read and not lost:
         raise UnreadableError(path, "the file is empty")
     cause = "" if read else f" (line {lost[0].line}: {lost[0].reason})"
@@ -88,10 +100,10 @@ def sources(files: Iterable[Path], skipped: list[Skip]) -> list[Source]:
     seen: set[str] = set()
     named = list(_identify_each(files, seen, skipped))
     mains = [file for file in named if file.head.parent_id is None]
-    beside = {
-        path for main in mains if main.client != TRACE for path in READERS[main.client].near(main.path, main.head)
-    }
-    nearby = list(_identify_each(sorted(beside), seen, []))
+    logs = [main for main in mains if main.client != TRACE]
+    places = sorted({place for log in logs for place in READERS[log.client].near(log.path, log.head)})
+    beside = (path for folder, pattern in places if os.path.isdir(folder) for path in sorted(folder.glob(pattern)))
+    nearby = list(_identify_each(beside, seen, []))
     return _group(mains, [file for file in named + nearby if file.head.parent_id is not None], set(named))
 
 
@@ -113,7 +125,7 @@ def _group(mains: list[LogFile], subagents: list[LogFile], named: set[LogFile]) 
     # A subagent starts after the agent that started it, so that one's session is known by then.
     for file in sorted(subagents, key=lambda file: file.head.at or 0):
         if parents := by_id.get((file.client, file.head.parent_id)):
-            parent = max(parents, key=lambda main: len(os.path.commonprefix([main.path, file.path])))
+            parent = max(parents, key=lambda main: sum(map(eq, main.path.parts, file.path.parts)))
             families[parent].append(file)
             by_id.setdefault((file.client, file.head.session_id), []).append(parent)
         elif file in named:

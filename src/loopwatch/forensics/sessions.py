@@ -21,7 +21,7 @@ class Session:
 
     def __init__(self, source: Source, copied: frozenset[int] = frozenset()) -> None:
         self.source, self.copied = source, copied
-        self.path, self.client, head = source.main
+        self.path, self.client, head, _ = source.main
         self.facts = Facts(head.session_id, head.cwd)
         self.skipped: list[Skip] = []
 
@@ -54,11 +54,14 @@ class Session:
     def _read(self, file: LogFile) -> Iterator[Record]:
         reader = READERS[file.client](self.facts, file.head.session_id if file.head.parent_id else None)
         lost = partial(note, self.skipped, file.path)
+        own_agent = self.source.main.head.session_id if self.source.main.head.parent_id else None
         for line, row in rows(file.path, self.skipped):
             try:
                 for record in reader.take(row):
                     if not _sound(record):
                         raise TypeError
+                    if isinstance(record, Usage) and record.agent_id == own_agent:
+                        self.facts.model = record.model or self.facts.model
                     yield record
             except UnknownRowError as error:
                 lost(line, f"unknown row type {excerpt(repr(error.args[0]), 40)}")
@@ -87,9 +90,9 @@ def _sound(record: Record) -> bool:
     return isinstance(record[0], str) if isinstance(record, Abort | Echo) else traces.well_formed(record)
 
 
-def sessions_in(source: Source, skipped: list[Skip]) -> Iterator[Session]:
+def sessions_in(source: Source, skipped: list[Skip], copied: Iterable[int] = ()) -> Iterator[Session]:
     if source.main.client != TRACE:
-        yield Session(source)
+        yield Session(source, frozenset(copied))
         return
     lost: list[Skip] = []
     for line, row in rows(source.main.path, lost):

@@ -7,6 +7,16 @@ from typing import Any
 from loopwatch.runtime import folders, settings
 
 
+def _is_here(cwd: str) -> bool:
+    # Merely looking at a network path would connect to the host that a log names.
+    return os.path.isabs(cwd) and not cwd.replace("\\", "/").startswith("//") and os.path.isdir(cwd)
+
+
+def root_of(cwd: str) -> str:
+    """Where a session's relative `ignore_paths` start."""
+    return folders.project_root(cwd) if _is_here(cwd) else cwd or folders.project_root(os.getcwd())
+
+
 class Settings:
     """Looks settings up by a session's folder, and keeps what was wrong with them. It writes nothing."""
 
@@ -17,7 +27,7 @@ class Settings:
     def at(self, cwd: str) -> Mapping[str, Any]:
         """A trace, or a log from another machine, gets the settings of the current project."""
         if cwd not in self._by_folder:
-            project = folders.project_root(cwd if os.path.isabs(cwd) and os.path.isdir(cwd) else os.getcwd())
+            project = folders.project_root(cwd if _is_here(cwd) else os.getcwd())
             resolved = settings.load(folders.locate(), project, os.environ)
             self.problems |= dict.fromkeys(map(str, resolved.problems))
             self._by_folder[cwd] = resolved.values

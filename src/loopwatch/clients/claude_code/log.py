@@ -59,8 +59,8 @@ class Reader(LogReader):
         )
 
     @staticmethod
-    def near(path: Path, head: Head) -> Iterable[Path]:
-        return [*path.with_suffix("").glob("subagents/**/agent-*.jsonl"), *path.parent.glob("agent-*.jsonl")]
+    def near(path: Path, head: Head) -> Iterable[tuple[Path, str]]:
+        return [(path.with_suffix("") / "subagents", "**/agent-*.jsonl"), (path.parent, "agent-*.jsonl")]
 
     def take(self, row: Row) -> Iterator[Record]:
         kind = row.get("type")

@@ -58,10 +58,10 @@ class Reader(LogReader):
         elif kind == "tool_call":
             self.asked += 1
             self.batch += previous.get("type") != "tool_call"
-            tool, given = _TOOLS.get(row["tool"], row["tool"]), arguments(row.get("args"))
+            tool, given = _tool(row), arguments(row.get("args"))
             yield from self.ask(Call(tool, given, "", None, agent, str(self.asked), str(self.batch), at=at))
         elif kind == "tool_result":
-            yield from self._result(_TOOLS.get(row["tool"], row["tool"]), content, agent, at)
+            yield from self._result(_tool(row), content, agent, at)
         elif kind == "user":
             yield from self.finish()
             yield Turn(None, at)
@@ -77,6 +77,11 @@ class Reader(LogReader):
                 del self.waiting[key]
                 yield answered(call, *_outcome(content), at)
                 return
+
+
+def _tool(row: Row) -> str:
+    name: str = row["tool"]
+    return _TOOLS.get(name, name)
 
 
 def _outcome(content: str) -> tuple[str, bool]:

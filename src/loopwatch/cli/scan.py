@@ -1,0 +1,91 @@
+"""`loopwatch scan`: where past sessions went in circles."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import progress
+
+from loopwatch.cli import scan_view
+from loopwatch.cli.logs import protect_log, warn
+from loopwatch.cli.output import JsonOption, UsageError, console, print_json
+from loopwatch.forensics import discovery
+from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.scan import Filter, parse_since, summarise
+from loopwatch.forensics.settings import Settings
+from loopwatch.forensics.sweep import Progress, sweep
+
+
+def scan(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH...]", help="Logs, traces or folders. Default: each assistant's own folder."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Only sessions active since: 12h, 7d, 2w or 2026-01-31.")
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Only sessions in this folder, or with this in its name.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Only models with this in their name.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with timelines.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the loops in past sessions, and what they cost."""
+    wanted = _filter(since, project, model)
+    if missing := [path for path in paths or () if not path.exists()]:
+        raise UsageError(f"{missing[0]}: no such file or folder")
+    if html:
+        protect_log(html, paths or ())
+    settings = Settings()
+    skipped: list[Skip] = []
+    files = discovery.files_in(paths, skipped) if paths else discovery.usual_files(os.environ)
+    sources = discovery.sources(filter(wanted.wants_file, files), skipped)
+    unreadable = bool(paths and skipped and not sources)
+    with _progress_bar("Reading logs") as advance:
+        results = sweep(list(filter(wanted.wants_source, sources)), settings, advance)
+    skipped += (skip for swept in results for skip in swept.skipped)
+    report = summarise((session for swept in results for session in swept.reports), skipped, wanted)
+    if html:
+        from loopwatch.forensics.page import write_page
+
+        with _progress_bar("Drawing timelines") as advance:
+            write_page(html, report, results, advance)
+    warn(settings.problems)
+    if as_json:
+        print_json(report.model_dump(mode="json"))
+    else:
+        scan_view.show(report, paths or discovery.usual_folders(os.environ).values(), wanted != Filter(), html)
+    if unreadable:
+        raise typer.Exit(2)
+
+
+def _filter(since: str | None, project: str | None, model: str | None) -> Filter:
+    try:
+        return Filter(None if since is None else parse_since(since), project, model)
+    except (ValueError, OverflowError, OSError) as error:
+        raise UsageError(
+            f"--since takes an age such as 12h, 7d or 2w, or a date as YYYY-MM-DD, not {since!r}"
+        ) from error
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Progress]:
+    """Shown on a terminal only. It starts at the first report, since workers must be forked before its thread."""
+    errors = console(stderr=True)
+    columns = (label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn())
+    bar = progress.Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+    task = bar.add_task(label)
+
+    def advance(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,107 @@
+"""Measures how much an agent repeats itself, whether or not a detector speaks."""
+
+import re
+
+from loopwatch.core.events import Call, Event, Text
+from loopwatch.core.periods import Repetition, longest_repetition
+from loopwatch.forensics.reports import SessionReport, Verdict
+from loopwatch.forensics.wording import one_line, span
+
+LOOP_REPS = 12
+SUSPECT_THINK_RUN = 20
+
+_TAIL_BYTES = 8192
+_STEP_BYTES = 2048
+_INTENT = re.compile(r"let me (?:write|run|create|test|do)\b")
+
+
+class _Passage:
+    """Text that arrives in pieces, searched for repetition a step at a time."""
+
+    def __init__(self) -> None:
+        self.best, self.unit = Repetition(), b""
+        self._tail = self._new = b""
+
+    def add(self, text: str) -> None:
+        new = self._new + text.encode(errors="replace")
+        whole = len(new) - len(new) % _STEP_BYTES
+        for start in range(0, whole, _STEP_BYTES):
+            self._search(new[start : start + _STEP_BYTES])
+        self._new = new[whole:]
+
+    def end(self) -> None:
+        if self._new:
+            self._search(self._new)
+        self._tail = self._new = b""
+
+    def _search(self, new: bytes) -> None:
+        tail = self._tail = (self._tail + new)[-_TAIL_BYTES:]
+        found = longest_repetition(tail, since=len(tail) - len(new))
+        if found.copies > self.best.copies:
+            self.best, self.unit = found, tail[found.start : found.start + found.period]
+
+
+class Scores:
+    """Of one agent. A turn's thinking is read as one text; its other words are joined only until the next call."""
+
+    def __init__(self) -> None:
+        self.think_run = self.intent = self.identical_calls = 0
+        self._passages = {"thinking": _Passage(), "text": _Passage()}
+        self._thoughts = self._streak = 0
+        self._last_call: object = None
+
+    def take(self, event: Event) -> None:
+        if isinstance(event, Text):
+            self._passages[event.channel].add(event.text)
+            if event.channel == "thinking":
+                self._thoughts += 1
+                self.think_run = max(self.think_run, self._thoughts)
+                self.intent += len(_INTENT.findall(event.text.lower()))
+                return
+        elif isinstance(event, Call):
+            self._passages["text"].end()
+            asked = event.tool, event.input
+            self._streak, self._last_call = self._streak * (asked == self._last_call) + 1, asked
+            self.identical_calls = max(self.identical_calls, self._streak)
+        else:
+            self.end()
+        self._thoughts = 0
+
+    def end(self) -> None:
+        """At the end of a turn, or of the log."""
+        self._last_call = None
+        for passage in self._passages.values():
+            passage.end()
+
+    @property
+    def reps(self) -> int:
+        return self._worst.best.copies
+
+    @property
+    def unit(self) -> bytes:
+        """The text that was repeated most. Its length is the period."""
+        return self._worst.unit
+
+    @property
+    def _worst(self) -> _Passage:
+        return max(self._passages.values(), key=lambda passage: passage.best.copies)
+
+
+def verdict(reps: int, think_run: int, *, caught: bool) -> Verdict:
+    """`caught`: a detector found a loop, or a guard aborted the session."""
+    if caught or reps >= LOOP_REPS:
+        return "loop"
+    return "suspect" if think_run >= SUSPECT_THINK_RUN else "ok"
+
+
+def reasons(report: SessionReport) -> list[str]:
+    """Why a session is not "ok", a line each. Aborts come first, and then the costliest loops."""
+    found = list(dict.fromkeys(report.aborts))
+    for loop in sorted(report.loops, key=lambda loop: (loop.cost.calls, loop.cost.tokens), reverse=True):
+        agent = f", subagent {one_line(loop.agent_id)[:17]}" if loop.agent_id else ""
+        found.append(f"{span(loop)}{agent}: {loop.summary}")
+    if report.reps >= LOOP_REPS and all(loop.kind != "text" for loop in report.loops):
+        found.append(f'{report.reps} copies of "{report.repeated_text}"')
+    if report.think_run >= SUSPECT_THINK_RUN:
+        found.append(f"{report.think_run} thinking blocks in a row with no tool call")
+    return found

@@ -1,0 +1,71 @@
+"""Figures as people read them, the same in the terminal and on the page."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loopwatch.core.safe_text import printable
+from loopwatch.forensics.discovery import TRACE
+
+if TYPE_CHECKING:
+    from loopwatch.forensics.reports import Cost, LoopReport, SessionReport
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    whole = round(seconds)
+    if whole < 100:
+        return f"{whole}s"
+    return f"{whole / 60:.0f}m" if whole < 100 * 60 else f"{whole / 3600:.1f}h"
+
+
+def amount(number: int) -> str:
+    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if number >= 0.9995 * size:
+            return f"{number / size:.{1 if number < 9.95 * size else 0}f}{letter}"
+    return str(number)
+
+
+def spent(cost: "Cost") -> str:
+    """Only what the log shows."""
+    parts = [
+        cost.calls and counted(cost.calls, "call"),
+        cost.seconds >= 0.5 and duration(cost.seconds),
+        cost.tokens and f"{amount(cost.tokens)} tokens",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def span(loop: "LoopReport") -> str:
+    if loop.kind == "text":
+        return f"after call {loop.alert_call}" if loop.alert_call else "before any call"
+    return (
+        f"call {loop.last_call}" if loop.first_call >= loop.last_call else f"calls {loop.first_call}-{loop.last_call}"
+    )
+
+
+def project_name(session: "SessionReport") -> str:
+    """The folder that the session worked in, or else its own name."""
+    return one_line(session.project.replace("\\", "/").rstrip("/").rpartition("/")[2] or session.id)
+
+
+def short_path(path: str) -> str:
+    try:
+        return one_line(str("~" / Path(path).relative_to(Path.home())))
+    except ValueError:
+        return one_line(path)
+
+
+def diagnose_command(session: "SessionReport") -> str:
+    """Safe to paste into a shell."""
+    words = ["loopwatch", "diagnose", session.path, *(["--run", session.id] if session.client == TRACE else [])]
+    return one_line(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

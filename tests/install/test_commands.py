@@ -63,7 +63,7 @@ def test_user_scope_works_off_path_with_awkward_folders(sandbox):
     sandbox.json("install", "--client", "claude-code", env={"LOOPWATCH_HOME": str(home)})
     line = ours(sandbox.home / USER_FILES["claude-code"])["PostToolUseFailure"]
     assert "<loop-guard>" in third_failure(sandbox, line)
-    assert len(sandbox.run("log", "--json", env={"LOOPWATCH_HOME": str(home)}).stdout.split("make")) > 1
+    assert "make" in (home / "history.jsonl").read_text()
 
 
 @pytest.mark.parametrize("scope", ["project", "local"])

@@ -94,7 +94,7 @@ def test_a_symlink_and_the_file_mode_stay(sandbox, settings):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{\n"a": 1,\n}', "not valid JSON at line"),
+        ('{\n"a": 1,\n}', "trailing comma"),
         ('{\n// mine\n"a": 1}', "line 2: a comment"),
         ('{"a": NaN}', "NaN"),
         ("[]", "must be a JSON object"),

@@ -54,8 +54,7 @@ class HooksFile:
         except UnicodeDecodeError:
             raise RefusedError(f"cannot read {path}: it is not saved as UTF-8") from None
         except json.JSONDecodeError as error:
-            cause = "a comment, which this client does not allow" if error.doc[error.pos :][:1] == "/" else error.msg
-            raise RefusedError(f"cannot read {path}: not valid JSON at line {error.lineno}: {cause}") from None
+            raise RefusedError(f"cannot read {path}: not valid JSON at line {error.lineno}: {_cause(error)}") from None
         except (ValueError, RecursionError, OSError) as error:
             raise RefusedError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
         return file
@@ -142,6 +141,13 @@ def _remove(text: str, place: json_text.Place) -> str:
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
     return [(i, item) for i, item in enumerate(items) if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, at = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :][:1]
+    if at == "/":
+        return "a comment, which this client does not allow"
+    return "a trailing comma" if before + at in (",}", ",]") else error.msg
 
 
 def _reject(constant: str) -> NoReturn:

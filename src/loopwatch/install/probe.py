@@ -10,6 +10,7 @@ from loopwatch.core.safe_text import excerpt
 from loopwatch.install.commands import TIMEOUT_SECONDS, WINDOWS, find_program
 from loopwatch.install.hooks_file import Entry
 from loopwatch.install.registration import Registration
+from loopwatch.runtime import faults
 
 _FAILURES = 4
 _OUTPUT = "FAILED test_sum.py::test_sum - assert 4 == 5\n1 failed in 0.01s"
@@ -46,7 +47,8 @@ def why_no_nudge(client: Registration, entry: Entry, variables: dict[str, str]) 
             return f"it takes more than {TIMEOUT_SECONDS} s"
         except OSError as error:
             return f"{command[0]}: {error.strerror}"
-    return _last_line(result.stderr or result.stdout) or "it runs and says nothing"
+        logged = [fault["message"] for fault in faults.recent(environment["LOOPWATCH_HOME"])]
+    return logged[-1] if logged else _last_line(result.stderr or result.stdout) or "it runs and says nothing"
 
 
 def _last_line(output: bytes) -> str:

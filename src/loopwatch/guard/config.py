@@ -1,0 +1,35 @@
+"""The guard's settings. The first six are named and ordered as in OpenJarvis."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+_MINIMUMS = {"max_identical_calls": 1, "ping_pong_window": 0, "poll_tool_budget": 1, "max_context_messages": 1}
+
+
+@dataclass(slots=True)
+class LoopGuardConfig:
+    enabled: bool = True
+    """Off, nothing is blocked, reported or compressed."""
+    max_identical_calls: int = 3
+    """Identical calls that may run without progress. The next is blocked."""
+    ping_pong_window: int = 6
+    """How many calls are searched for two laps of a cycle: 4 finds A-B-A-B, 6 also A-B-C-A-B-C, and 0 none."""
+    poll_tool_budget: int = 5
+    """Calls that each polling tool may make without progress, whatever their arguments."""
+    max_context_messages: int = 100
+    """The most messages that `compress_context` returns."""
+    warn_before_block: bool = False
+    """The first call over a limit only gets a warning."""
+    polling_tools: Collection[str] = ()
+    """The tools that have the poll budget in place of every other rule."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """For the other detectors: keys of the settings file, such as "mode" or "error_streak.limit"."""
+
+    def __post_init__(self) -> None:
+        for name, minimum in _MINIMUMS.items():
+            value = getattr(self, name)
+            if not isinstance(value, int) or value < minimum:
+                raise ValueError(f"{name} must be a whole number, {minimum} or more, not {value!r}")
+        if isinstance(self.polling_tools, str):
+            raise ValueError(f"polling_tools must be a collection of names: write [{self.polling_tools!r}]")

@@ -17,6 +17,7 @@ WAIT_SECONDS = 2  # A shorter pause is no wait.
 
 _LABEL_ARGUMENTS = frozenset(("description", "explanation", "instruction", "justification", "reason", "intent"))
 _SHOWN_ARGUMENTS = ("pattern", "query", "url", "file_path", "path")
+_LOOK_WORDS = ("read", "search", "grep", "glob", "find", "list", "get", "fetch", "view")
 _POLL_WORDS = ("output", "poll", "status", "wait", "stdin", "sleep", "monitor", "background", "read_bash")
 _WAIT_ARGUMENTS = ("wait", "timeout", "delay", "yield_time", "duration", "seconds")
 _NO_TRAITS = shell.Traits(looks=False, searches=False, writes=False, no_op=False, sleeps=0)
@@ -27,6 +28,7 @@ _to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 class Observation(NamedTuple):
     call: Call
+    tool: str  # Its name, fit to show.
     kind: str
     signature: str  # Equal for calls that ask the same.
     result: str  # Equal for outputs that differ only in noise and in the order of their lines.
@@ -82,7 +84,9 @@ def _failure(call: Call, kind: str, traits: shell.Traits) -> tuple[bool, str]:
     """Whether the call failed, and the line that says why."""
     if kind != SHELL:
         # The first line is the reason; the rest may quote the file.
-        return bool(call.error), excerpt(call.output.lstrip()[:1200].partition("\n")[0], 160) if call.error else ""
+        first = call.output[:1200].lstrip().partition("\n")[0]
+        failed = bool(call.error) or (kind != READ and first.lower().startswith(("error:", "failure:", "failed to ")))
+        return failed, excerpt(first, 160) if failed else ""
     if not call.error and traits.looks and len(call.output) > 300:
         return False, ""  # An error in a log that it shows is not its own.
     reported = output.failure_lines(call.output)
@@ -104,11 +108,13 @@ def observe(call: Call) -> Observation:
     failed, error_line = _failure(call, kind, traits)
     shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
     lines = output.hash_lines(output.body(call.output) if command else call.output, noisy=not shows_files)
-    polls = kind == OTHER and any(word in call.tool.lower() for word in _POLL_WORDS)
+    name = call.tool.lower()
+    polls = kind == OTHER and any(word in name for word in _POLL_WORDS)
     waited_long = (call.duration_ms or 0) >= WAIT_SECONDS * 1000
     exit_line = call.output[:16].partition("\n")[0] if command and not lines else ""
     return Observation(
         call=call,
+        tool=call.tool[:60] if call.tool.isalpha() else excerpt(call.tool, 60),
         kind=kind,
         signature=digest(f"{call.tool} {arguments}"),
         result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}",
@@ -122,7 +128,7 @@ def observe(call: Call) -> Observation:
         error_line=error_line,
         cut=failed and output.is_cut(call.output),
         changes=traits.writes or (kind == EDIT and not failed),
-        looks=traits.looks or kind == READ,
+        looks=traits.looks or (kind in (READ, OTHER) and any(word in name for word in _LOOK_WORDS)),
         polls=polls,
         waits=traits.sleeps >= WAIT_SECONDS or (polls and (waited_long or _asks_to_wait(call.input))),
         no_op=traits.no_op and traits.sleeps < WAIT_SECONDS,

@@ -122,11 +122,16 @@ class Policy:
         return None
 
     def _loop_for(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
-        for loop in reversed(agent.loops):
-            if any(_is_part_of(loop, name, finding, agent.steps) for name, finding in findings.items()):
-                return loop
+        for known in reversed(agent.loops):
+            if any(_is_part_of(known, name, finding, agent.steps) for name, finding in findings.items()):
+                return known
         self.loop_count += 1
-        loop = {"number": self.loop_count, "detector": detector, "first": findings[detector].calls[0], "calls": []}
+        loop: LoopState = {
+            "number": self.loop_count,
+            "detector": detector,
+            "first": findings[detector].calls[0],
+            "calls": [],
+        }
         loop.update(sources={}, blocked=[], level=0, denials=0, warned=False, batch=None)
         agent.loops = [*agent.loops[1 - _MOST_LOOPS :], loop]
         return loop

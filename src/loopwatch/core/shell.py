@@ -28,6 +28,10 @@ _WRITERS = _names(
     "set-content add-content out-file new-item remove-item move-item copy-item"
 )
 _GIT_WRITES = _names("apply am checkout switch restore reset revert stash merge rebase cherry-pick pull mv rm clean")
+_GIT_BOOKKEEPING = _names("-b -c list show")  # A new branch, or a look at the stash.
+_FORMATTERS = _names("black isort format fmt rustfmt")
+_DRY_RUN_FLAGS = _names("--check --check-only --diff")
+_KILLERS = _names("kill pkill killall stop-process")
 _WRITE_FLAGS = _names("--fix --write --in-place")
 _SCRIPT_WRITES = (".write_text(", ".write_bytes(", "writeFile", ", 'w')", ', "w")', ",'w')", ',"w")', ".writelines(")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -59,7 +63,7 @@ class Traits(NamedTuple):
     searches: bool  # It ends in a program whose exit code 1 is an answer.
     writes: bool  # It visibly changes files.
     no_op: bool
-    sleeps: float  # Seconds.
+    sleeps: float  # Seconds. 0 if it also starts or kills a process: that is a new attempt, not a wait.
 
 
 def _unquote(word: str) -> str:
@@ -122,7 +126,11 @@ def writes_files(simple: Simple) -> bool:
     if any(not target.startswith("/dev/") and target not in ("$null", "NUL") for target in simple.targets):
         return True
     if name == "git":
-        return _git_action(argv) in _GIT_WRITES
+        return _git_action(argv) in _GIT_WRITES and _GIT_BOOKKEEPING.isdisjoint(argv[-2:])
+    if not _FORMATTERS.isdisjoint(argv[:3]) and name not in _VIEWERS | _NO_OPS:
+        return _DRY_RUN_FLAGS.isdisjoint(argv)
+    if name == "gofmt":
+        return "-w" in argv
     if name in ("sed", "perl") and any(word.startswith(("-i", "-pi", "-Ei", "-0pi")) for word in argv):
         return True
     return name in _WRITERS or not _WRITE_FLAGS.isdisjoint(argv)
@@ -144,10 +152,12 @@ def _sleep_seconds(argv: list[str]) -> float:
 
 def traits(command: str) -> Traits:
     looks, no_op, searches, writes, sleeps = True, True, False, False, 0.0
+    restarts = False
     for simple in split(command):
         argv = simple.argv
         name = program(argv)
         writes = writes or writes_files(simple)
+        restarts = restarts or simple.joiner == "&" or name in _KILLERS
         if name in ("sleep", "start-sleep"):
             sleeps += _sleep_seconds(argv)
         elif name and name not in _SCAFFOLDING:
@@ -157,4 +167,4 @@ def traits(command: str) -> Traits:
             looks = looks and (name in _VIEWERS or name in _NO_OPS or action in _GIT_VIEWS)
     writes = writes or (not looks and script_writes(command))
     no_op = no_op and not writes and "cd " not in command
-    return Traits(looks and not writes, searches, writes, no_op, sleeps)
+    return Traits(looks and not writes, searches, writes, no_op, 0 if restarts else sleeps)

@@ -48,9 +48,9 @@ def is_first(folder: str, session_id: str, now: float) -> bool:
         for old in os.scandir(folder):
             if old.name.startswith("loopwatch-told-") and old.stat().st_mtime < now - _MARK_SECONDS:
                 os.remove(old)
-    for place in (lambda: folder, gettempdir):
+    for place in (folder, None):
         try:
-            path = os.path.join(place(), name)
+            path = os.path.join(place or gettempdir(), name)
             if os.path.exists(path):
                 return False
             os.close(open_private(path, os.O_EXCL))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from loopwatch.clients.protocol import BEFORE_TOOL, TURN_START, Hook, Reply
+from loopwatch.clients.protocol import BEFORE_TOOL, STOP, TURN_START, Hook, Reply
 from loopwatch.core.detectors.base import remember
 from loopwatch.core.wording import guard_note
 
@@ -30,7 +30,7 @@ class Outbox:
             self._new_toasts.append(reply.toast)
         if reply.note:
             remember(self._notes, self._agent, [*self._notes.get(self._agent, []), reply.note][-_MOST_HELD:], 20)
-        if reply.stop:
+        if reply.stop and (self._hook.can_stop or self._hook.moment != STOP):  # At a stop, the turn is over anyway.
             remember(self._stops, self._agent, reply.stop, 20)
         earlier = self._decision
         self._decision = Reply(

@@ -7,6 +7,7 @@ from loopwatch.core.detectors.edit_revert import EditRevert
 from loopwatch.core.detectors.error_streak import ErrorStreak
 from loopwatch.core.detectors.failed_edit import FailedEdit
 from loopwatch.core.detectors.failing_command import FailingCommand
+from loopwatch.core.detectors.futile_patching import FutilePatching
 from loopwatch.core.detectors.identical_calls import IdenticalCalls
 from loopwatch.core.detectors.no_op import NoOp
 from loopwatch.core.detectors.no_progress import NoProgress
@@ -22,6 +23,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     FailingCommand,
     FailedEdit,
     SameFailure,
+    FutilePatching,
     EditRevert,
     Rework,
     NoOp,

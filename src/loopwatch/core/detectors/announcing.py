@@ -5,13 +5,13 @@ from typing import ClassVar
 
 from loopwatch.core.detectors.base import Detector, Finding, Setting, Step
 from loopwatch.core.events import Text
-from loopwatch.core.hashing import word_hashes
+from loopwatch.core.hashing import digest, word_hashes
 from loopwatch.core.observation import Observation
 from loopwatch.core.safe_text import excerpt
 
 _ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
 _INTENTS = ("let me ", "i will ", "i'll ", "i am going to ", "i'm going to ")
-_LONGEST_MESSAGE = 600
+_LONGEST_MESSAGE = 300
 _FEWEST_WORDS = 3
 _ALIKE = 0.6
 
@@ -24,7 +24,7 @@ class Announcing(Detector):
     name = "announcing"
     options: ClassVar = {
         "limit": Setting(4, "Messages running that say nearly the same, with no call between them."),
-        "sentence_limit": Setting(6, "Times that one message or thought announces the same action."),
+        "sentence_limit": Setting(8, "Times that one message or thought announces the same action."),
     }
 
     def on_text(self, text: Text, calls: int) -> Finding | None:
@@ -50,7 +50,7 @@ class Announcing(Detector):
     def _messages(self, text: Text) -> int:
         """How many messages running are like the first of them. A new number in one is news."""
         words = word_hashes(text.text[:_LONGEST_MESSAGE].lower())
-        numbers = sum(word_hashes(" ".join(filter(str.isdigit, text.text[:_LONGEST_MESSAGE].split()))))
+        numbers = digest("".join(re.findall(r"\d", text.text[:_LONGEST_MESSAGE])))
         state = self.state
         paused = text.at and state.get("at") and text.at - state["at"] >= self.settings["repeated_turns.pause_seconds"]
         repeats = state and not paused and state["numbers"] == numbers and _alike(words, state["words"])

@@ -40,6 +40,7 @@ class Step(NamedTuple):
     batch: str | None
     new_call: bool  # Not yet made in this turn.
     new_lines: bool  # It printed a line, or wrote one, that the agent had not seen in this turn.
+    stale: bool  # It taught nothing and changed nothing.
     patient: bool  # It waits, polls or does nothing, which only the polling rules judge.
 
 

@@ -25,5 +25,5 @@ class ErrorStreak(Detector):
         entry = tally(self.state, step.tool, step)
         if entry["count"] < self.option["limit"]:
             return None
-        summary = f"{step.tool} failed {entry['count']} times running"
+        summary = f"`{step.tool}` failed {entry['count']} times running"
         return Finding(step.tool, entry["count"], entry["calls"], summary, _ADVICE, seen.error_line)

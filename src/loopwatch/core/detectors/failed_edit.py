@@ -5,6 +5,7 @@ from typing import ClassVar
 from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import EDIT, Observation
 
+_MOST_LINES = 10
 _ADVICE = (
     "Sending it again will not help. Reread the error and that part of the file, name the root cause, then make "
     "one deliberate edit that matches the file exactly, or ask the user."
@@ -22,16 +23,20 @@ class FailedEdit(Detector):
             return None
         path = seen.paths[0]
         if not seen.failed:
-            for key in [key for key in self.state if key.partition("\0")[0] in seen.paths]:
-                del self.state[key]
+            for changed in seen.paths:
+                self.state.pop(changed, None)
             return None
+        if path in self.state and self.state[path]["calls"][-1] < steps[0].number:
+            del self.state[path]
+        entry = tally(self.state, path, steps[-1])
         # The same edit is one that aims at the same lines, however they are indented and whatever replaces them.
         change = seen.edits[0]
-        target = sum(change.old_lines) or change.before or change.after
-        same = tally(self.state, f"{path}\0{target}", steps[-1])
-        entry = tally(self.state, path, steps[-1])
+        target = change.old_lines if change.before else change.new_lines
+        lines = [*map(str, sorted(target)[:_MOST_LINES])] or [change.before or change.after]
+        aims = entry.setdefault("aims", {})
+        same = sorted(tally(aims, line, steps[-1])["count"] for line in lines)[len(lines) // 2]
         limit = self.settings["fail_limit"]
-        if same["count"] < limit and entry["count"] < max(self.option["file_limit"], limit):
+        if same < limit and entry["count"] < max(self.option["file_limit"], limit):
             return None
         summary = f"`{seen.label}` was refused {entry['count']} times"
         return Finding(path, entry["count"], entry["calls"], summary, _ADVICE, seen.error_line)

@@ -23,7 +23,7 @@ class IdenticalCalls(Detector):
         earlier = self.state.get(step.signature)
         if earlier:
             recent = earlier["calls"][-1] >= steps[-_MOST_CALLS_BETWEEN - 2 :][0].number
-            if has_own_rule or not recent or earlier["result"] != step.result:
+            if has_own_rule or not recent or not step.stale or earlier["result"] != step.result:
                 del self.state[step.signature]
         if has_own_rule:
             return None

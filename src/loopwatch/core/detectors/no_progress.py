@@ -5,15 +5,16 @@ from typing import ClassVar
 from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import Observation
 
-_DECAY = 0.7
-_NEW_CALL_WEIGHT = 0.5
+_DECAY = 0.85
 
 
 class NoProgress(Detector):
     """A score rises with each call that brings no new line, and decays with each call that does."""
 
     name = "no_progress"
-    options: ClassVar = {"limit": Setting(5.0, "The score at which it speaks. An exact repeat adds 1.")}
+    options: ClassVar = {
+        "limit": Setting(4.0, "The score at which it speaks. Each call that brings nothing new adds 1.")
+    }
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
@@ -22,15 +23,15 @@ class NoProgress(Detector):
         if step.patient:
             return None
         score = self.state.get("score", 0.0)
-        if step.new_lines or (step.new_call and (step.changes or not seen.lines)):
-            self.state["score"] = score * _DECAY
+        if not step.stale:
+            self.state["score"] = score * (_DECAY if step.new_lines or step.changes else 1)
             if self.state["score"] < 1:
                 self.state.pop("stale", None)
             return None
         counted = self.state.get("stale", {}).get("count", 0)
         entry = tally(self.state, "stale", step)
         if entry["count"] > counted:
-            score = self.state["score"] = score + (_NEW_CALL_WEIGHT if step.new_call else 1)
+            score = self.state["score"] = score + 1
         if score < self.option["limit"]:
             return None
         if len({other.signature for other in steps if other.number in entry["calls"]}) == 1:

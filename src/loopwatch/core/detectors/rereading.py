@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, remember, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import READ, Observation
 
 _ADVICE = "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
@@ -16,7 +16,7 @@ class Rereading(Detector):
     name = "rereading"
     options: ClassVar = {
         "limit": Setting(4, "Reads of one file, in any ranges, that show no new line."),
-        "compaction_limit": Setting(3, "Compactions after which one file is read again, with nothing changed."),
+        "compaction_limit": Setting(6, "Rereads of the same files over two or more compactions, with no edit."),
     }
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
@@ -38,23 +38,21 @@ class Rereading(Detector):
 
     def _read_afresh(self, path: str, seen: Observation, step: Step) -> Finding | None:
         """Text that is new to this context may have been in the ones before it."""
-        opened = self.state.setdefault("opened", {})
-        sample = sorted(seen.lines)[:8]
-        known = opened.get(path, {}).get("sample", [])
-        if seen.lines.isdisjoint(known):
-            if opened.get(path, {}).get("batch") == self._context():
-                return None
-            opened.pop(path, None)
-        entry = tally(opened, path, step._replace(batch=self._context()))
-        remember(entry, "sample", sample)
+        opened, context = self.state.setdefault("opened", {}), str(self.state.get("compactions", 0))
+        earlier = opened.get(path)
+        if earlier and earlier["batch"] == context:
+            return None
+        if earlier and seen.lines.isdisjoint(earlier["sample"]):
+            del opened[path]
+        entry = tally(opened, path, step._replace(batch=context))
+        entry["sample"] = sorted(seen.lines)[:8]
         count = entry["count"] - 1
-        if count < self.option["compaction_limit"]:
+        # Rereading a plan is how work goes on. The loop is a context that is mostly refilled with the same files.
+        in_context = [file["count"] - 1 for file in opened.values() if file["batch"] == context]
+        if count < 2 or sum(in_context) < self.option["compaction_limit"] or 2 * in_context.count(0) >= len(in_context):
             return None
         summary = f"`{step.label}` came again after each of {count} compactions, and nothing was changed"
         return Finding("compactions", count, entry["calls"], summary, _ADVICE_AFTER_COMPACTION)
-
-    def _context(self) -> str:
-        return str(self.state.get("compactions", 0))
 
     def on_compact(self) -> None:
         self.state.update(compactions=self.state.get("compactions", 0) + 1, rereads={})

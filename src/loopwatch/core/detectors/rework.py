@@ -20,16 +20,21 @@ class Rework(Detector):
     name = "rework"
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        if seen.kind != EDIT:
-            if self.settings["progress_aware"] and seen.kind != READ and steps[-1].new_lines:
-                for file in self.state.values():
+        step, finding = steps[-1], None
+        if seen.kind == EDIT and not seen.failed:
+            for path in seen.paths:
+                finding = self._edit(path, [change for change in seen.edits if change.path == path], step) or finding
+            self._forget_oldest_lines()
+        reworked = any(step.number in file["reworks"].get("all", {}).get("calls", ()) for file in self._files(seen))
+        if self.settings["progress_aware"] and step.new_lines and not reworked and not (seen.failed and seen.edits):
+            # Something new came from a command or from another file. Rereading this file shows only its own edits.
+            for path, file in self.state.items():
+                if seen.kind not in (READ, EDIT) or path not in seen.paths:
                     file.update(depth={}, reworks={})
-            return None
-        finding = None
-        for path in seen.paths if not seen.failed else ():
-            finding = self._edit(path, [change for change in seen.edits if change.path == path], steps[-1]) or finding
-        self._forget_oldest_lines()
         return finding
+
+    def _files(self, seen: Observation) -> list[dict[str, Any]]:
+        return [self.state[path] for path in seen.paths if path in self.state]
 
     def _edit(self, path: str, changes: list[Change], step: Step) -> Finding | None:
         changed_before = path in self.state

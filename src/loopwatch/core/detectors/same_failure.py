@@ -1,6 +1,6 @@
 """One failure comes back however the call is spelled, whatever was patched, and whether or not a pipe hides it."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import EDIT, SHELL, Observation
@@ -18,7 +18,7 @@ class SameFailure(Detector):
             return None
         entry = tally(self.state, seen.result, steps[-1])
         spellings = [*dict.fromkeys([*entry.get("spellings", []), seen.signature])][-8:]
-        entry.update(spellings=spellings, cut=seen.cut, last=steps[-1].number)
+        entry.update(spellings=spellings, cut=seen.cut or seen.kind != SHELL, last=steps[-1].number)
         one_failing_command = len(spellings) == 1 and seen.kind == SHELL and seen.call.error
         if one_failing_command or entry["count"] < max(self.option["limit"], self.settings["fail_limit"]):
             return None
@@ -26,6 +26,7 @@ class SameFailure(Detector):
         return Finding(seen.result, entry["count"], entry["calls"], summary, FIND_THE_CAUSE, seen.error_line)
 
     @staticmethod
-    def _is_over(result: str, entry: dict, seen: Observation, steps: list[Step]) -> bool:
+    def _is_over(result: str, entry: dict[str, Any], seen: Observation, steps: list[Step]) -> bool:
         moved_on = seen.signature in entry["spellings"] and seen.result != result
+        moved_on = moved_on and not (seen.failed and steps[-1].stale)  # Going back to an earlier failure is not.
         return moved_on or seen.waits or (seen.changes and entry["cut"]) or entry["last"] < steps[0].number

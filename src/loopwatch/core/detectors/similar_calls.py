@@ -27,8 +27,7 @@ class SimilarCalls(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        # Many edits get the same confirmation, and a search that finds nothing is an answer.
-        if step.new_lines or step.patient or (step.new_call and (step.changes or not seen.lines)):
+        if not step.stale or step.patient:
             self.state.update(since=step.number, count=0)
             return None
         window = steps[-self.option["detection_window"] :]

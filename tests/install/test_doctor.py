@@ -71,6 +71,13 @@ def test_a_setting_that_needs_the_before_tool_event(sandbox, settings):
     assert "needs PreToolUse" in fault and "loopwatch install" in fault
 
 
+def test_a_contract_that_cannot_be_applied(sandbox):
+    sandbox.configure('contract = "missing.json"')
+    sandbox.json("install", "--client", "claude-code")
+    [fault] = findings(sandbox, "fault")
+    assert "missing.json" in fault
+
+
 def test_a_client_too_old_for_what_is_registered(sandbox, settings):
     fake_program(sandbox, "claude", "echo '2.1.80 (Claude Code)'")
     assert "does not know PostToolBatch" in findings(sandbox, "fault")[0]
@@ -107,7 +114,7 @@ def test_a_byte_order_mark_is_a_fault_where_the_client_chokes_on_it(sandbox, cli
 
 def test_project_scope_needs_path_and_doubles_user_scope(sandbox, settings):
     sandbox.json("install", "--client", "claude-code", "--scope", "project")
-    assert "Put `loopwatch` on PATH" in findings(sandbox, "fault")[0]
+    assert "`loopwatch` is not on PATH" in findings(sandbox, "fault")[0]
     put_loopwatch_on_path(sandbox)
     assert findings(sandbox, "fault") == []
     assert "more than once (user, project)" in findings(sandbox, "warning")[0]

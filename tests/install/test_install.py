@@ -113,6 +113,20 @@ def test_a_file_that_cannot_be_read_is_left_alone_and_the_other_clients_go_on(sa
     assert settings.read_bytes() == before
 
 
+def test_a_read_only_file_is_refused(sandbox, settings):
+    write(settings, "{}").chmod(0o444)
+    result = sandbox.run("install", *CLAUDE)
+    assert result.returncode == 2 and "read-only" in result.stderr and settings.read_text() == "{}"
+
+
+def test_a_change_made_meanwhile_is_not_lost(sandbox, settings):
+    write(settings, "{}")
+    fake_program(sandbox, "claude", f"echo '{{\"new\": 1}}' > {settings}")
+    result = sandbox.run("install")
+    assert result.returncode == 2 and "try again" in result.stderr
+    assert json.loads(settings.read_text()) == {"new": 1}
+
+
 def test_a_dry_run_shows_the_change_and_writes_nothing(sandbox, settings):
     before = write(settings, THEIRS).read_bytes()
     shown = sandbox.run("install", *EVERY_CLIENT, "--dry-run").stdout

@@ -67,7 +67,8 @@ def _check_command(machine: Machine, client: Registration, source: _Source) -> I
             yield Finding("fault", "The hook was not tried, since doctor runs no unknown command of a project.", mend)
     elif reason := why_no_nudge(client, entry, source.variables):
         if " -m loopwatch " not in entry.command and not find_program("loopwatch"):
-            mend = "Put `loopwatch` on PATH: install it with `pipx install` or `uv tool install`."
+            reason = "`loopwatch` is not on PATH."
+            mend = "Put it there: `pipx install` and `uv tool install` both do."
         yield Finding("fault", f"The hook gave no nudge for a repeated failure: {reason}", mend)
     else:
         yield Finding("ok", "The hook ran, and answered a repeated failure with a nudge.")
@@ -92,13 +93,12 @@ def _check_events(machine: Machine, client: Registration, sources: list[_Source]
         message = f"Your settings refuse or stop calls, which needs {client.before_tool}, and it is not registered."
         yield Finding("fault", message, mend)
     if too_new := unsupported_events(client):
-        update = f"Update {client.title}"
         if listed := [event for event in too_new if event in registered]:
             message = f"This version does not know {', '.join(listed)}, and may drop every hook in that file."
-            yield Finding("fault", message, f"{update}. Or: {mend}")
+            yield Finding("fault", message, mend)
         else:
             message = f"This version has no {' or '.join(too_new)}, so some loops are missed."
-            yield Finding("warning", message, f"{update}. Then: {mend}")
+            yield Finding("warning", message, f"Update {client.title}, and install again.")
 
 
 def _check_doubles(client: Registration, sources: list[_Source]) -> Iterator[Finding]:

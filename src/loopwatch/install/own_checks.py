@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from loopwatch.contracts.enforcement import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
 from loopwatch.install.registration import Finding
@@ -26,6 +27,8 @@ def _check_settings(machine: Machine) -> Iterator[Finding]:
         yield Finding("fault", f"{problem}.", "Correct or remove it. `loopwatch config` lists every setting.")
     if not problems:
         yield Finding("ok", "The settings are valid.")
+    if values["contract"] and (problem := pin(values["contract"], machine.root).get("problem")):
+        yield Finding("fault", problem[:1].upper() + problem[1:], "Or remove `contract` from your settings.")
     if not values["enabled"]:
         yield Finding("warning", "It is switched off here.", f"Remove `enabled = false` from {sources['enabled']}.")
     elif values["mode"] == LOG:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import stat
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,8 +20,10 @@ def save(file: HooksFile, content: bytes | None, state: Path) -> Path | None:
     """Write the file, or delete it for None. Returns the backup of what it held."""
     target = file.path.resolve()
     try:
-        if file.saved is not None and not os.access(target, os.W_OK):
+        if file.saved is not None and not (os.access(target, os.W_OK) and target.stat().st_mode & stat.S_IWUSR):
             raise RefusedError(f"cannot change {file.path}: it is read-only")
+        if file.saved != (target.read_bytes() if target.exists() else None):
+            raise RefusedError(f"{file.path} has just been changed by another program: try again")
         backup = None if file.saved is None else _back_up(file.path, file.saved, state)
         if content is None:
             target.unlink()

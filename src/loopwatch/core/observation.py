@@ -47,6 +47,10 @@ class Observation(NamedTuple):
     waits: bool
     no_op: bool
 
+    def show(self, path: str) -> str:
+        """One of its paths, fit to show."""
+        return excerpt(relative(path, self.call.cwd), 100)
+
 
 def _arguments_text(call: Call, command: str, paths: tuple[str, ...]) -> str:
     if command:

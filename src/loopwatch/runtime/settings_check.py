@@ -29,15 +29,15 @@ def _as_list(value: Any) -> Any:
 _Mode = Annotated[Literal["log", "warn", "deny", "stop"], BeforeValidator(lambda value: str(value).strip().lower())]
 _TYPES: dict[type, Any] = {
     bool: bool,
-    int: Annotated[int, BeforeValidator(_not_a_switch), Field(le=1_000_000)],
-    float: Annotated[float, BeforeValidator(_not_a_switch), Field(allow_inf_nan=False)],
+    int: Annotated[int, Field(le=1_000_000), BeforeValidator(_not_a_switch)],
+    float: Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_a_switch)],
     str: str,
     list: Annotated[list[str], BeforeValidator(_as_list)],
 }
 _SPECIAL_TYPES: dict[str, Any] = {
     "mode": _Mode,
-    "similarity_threshold": Annotated[_TYPES[float], Field(ge=0, le=1)],
-    "detection_window": Annotated[_TYPES[int], Field(le=40)],
+    "similarity_threshold": Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)],
+    "detection_window": Annotated[int, Field(le=40), BeforeValidator(_not_a_switch)],
 }
 
 

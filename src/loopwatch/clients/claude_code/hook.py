@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from loopwatch.clients import log_tail, protocol
+from loopwatch.clients import log_tail, payloads, protocol
 from loopwatch.clients.claude_code import tools
+from loopwatch.clients.payloads import text
 from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
 from loopwatch.core.detectors.base import remember
 from loopwatch.core.events import Call, Compact, Text, Turn
@@ -14,31 +15,17 @@ _MOST_AGENTS = 50
 _NOTIFICATION = "<task-notification>"
 
 
-def _text(payload: dict[str, Any], key: str) -> str:
-    value = payload.get(key)
-    return value if isinstance(value, str) else ""
-
-
 def read(payload: dict[str, Any]) -> Hook | None:
-    event, session_id = _text(payload, "hook_event_name"), _text(payload, "session_id")
-    if not event or not session_id or not isinstance(payload.get("agent_id") or "", str):
-        raise UnknownPayloadError("it names no event, session or agent")
-    agent_id = _text(payload, "agent_id")[:100] or None
-    hook = Hook(
+    hook, event = payloads.envelope(payload), payload["hook_event_name"]
+    hook = hook._replace(
         moment=protocol.AFTER_TOOL,
-        payload=payload,
-        session_id=session_id[:200],
-        cwd=_text(payload, "cwd")[:4096],
-        agent_id=agent_id,
-        agent_name=_text(payload, "agent_type")[:100] if agent_id else "",
-        can_toast=agent_id is None,  # The client hides a subagent's.
+        can_toast=hook.agent_id is None,  # The client hides a subagent's.
         can_note=True,
         can_stop=event in ("PreToolUse", "PostToolUse", "PostToolBatch", "Stop"),
     )
     match event:
         case "PostToolUse":
-            response = payload.get("tool_response")
-            returned = _text(response, "agentId") if isinstance(response, dict) else ""
+            returned = text(payload.get("tool_response"), "agentId")
             return hook._replace(events=(tools.succeeded(payload),), returned_agent=returned or None)
         case "PostToolUseFailure":
             return hook._replace(events=(tools.failed(payload),))
@@ -49,12 +36,12 @@ def read(payload: dict[str, Any]) -> Hook | None:
             return hook._replace(events=tuple(map(tools.from_batch, usable[-_MOST_BATCH_CALLS:])))
         case "PreToolUse":
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=tools.pending(payload), can_ask=True)
-        case "UserPromptSubmit" if (prompt := _text(payload, "prompt").lstrip()).startswith(_NOTIFICATION):
+        case "UserPromptSubmit" if (prompt := text(payload, "prompt").lstrip()).startswith(_NOTIFICATION):
             task = prompt.partition("<task-id>")[2].partition("<")[0]
             return hook._replace(moment=protocol.OTHER, returned_agent=task or None)
         case "UserPromptSubmit":
             return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
-        case "SubagentStart" if agent_id:
+        case "SubagentStart" if hook.agent_id:
             return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
         case "SessionStart":
             compacted = payload.get("source") == "compact"
@@ -89,7 +76,7 @@ def _denied_unless_rejected(event: Any) -> Any:
 
 
 def _log_path(hook: Hook) -> str:
-    path = _text(hook.payload, "transcript_path")
+    path = text(hook.payload, "transcript_path")
     return f"{path.removesuffix('.jsonl')}/subagents/agent-{hook.agent_id}.jsonl" if hook.agent_id else path
 
 
@@ -104,7 +91,7 @@ def _new_words(hook: Hook, memory: dict[str, Any]) -> list[Text]:
             in_response = True
             blocks = message["content"] if isinstance(message.get("content"), list) else []
             texts[:0] = [
-                Text(_text(block, block["type"]), block["type"])
+                Text(text(block, block["type"]), block["type"])
                 for block in blocks
                 if isinstance(block, dict) and block.get("type") in ("text", "thinking")
             ]

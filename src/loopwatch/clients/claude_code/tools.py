@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from loopwatch.clients.claude_code.results import finished, text_of
-from loopwatch.clients.protocol import UnknownPayloadError
+from loopwatch.clients.payloads import text, tool_of
 from loopwatch.core.events import Call
 from loopwatch.core.observation import SHELL_TOOLS
 
@@ -12,13 +12,8 @@ _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MOST_NUMBERED_LINES = 5_000
 
 
-def pending(fields: Any) -> Call:
-    if not isinstance(fields, dict) or not isinstance(fields.get("tool_name"), str):
-        raise UnknownPayloadError("a tool event names no tool")
-    arguments, call_id = fields.get("tool_input"), fields.get("tool_use_id")
-    if not isinstance(arguments, dict):
-        raise UnknownPayloadError("a call's input is not an object")
-    return Call(fields["tool_name"], arguments, call_id=call_id[:100] if isinstance(call_id, str) else None)
+def pending(fields: dict[str, Any]) -> Call:
+    return Call(*tool_of(fields), call_id=text(fields, "tool_use_id")[:100] or None)
 
 
 def failed(payload: dict[str, Any]) -> Call:
@@ -26,11 +21,11 @@ def failed(payload: dict[str, Any]) -> Call:
     return finished(call._replace(refused=payload.get("is_interrupt") is True))
 
 
-def from_batch(fields: Any) -> Call:
+def from_batch(fields: dict[str, Any]) -> Call:
     """A batch has only the text that the model reads, with no word on whether the call failed."""
-    call, text = pending(fields), text_of(fields.get("tool_response"))
-    exited = call.tool in SHELL_TOOLS and text.startswith("Exit code ")
-    return finished(call._replace(output=text, error=exited or None))
+    call, output = pending(fields), text_of(fields.get("tool_response"))
+    exited = call.tool in SHELL_TOOLS and output.startswith("Exit code ")
+    return finished(call._replace(output=output, error=exited or None))
 
 
 def succeeded(payload: dict[str, Any]) -> Call:

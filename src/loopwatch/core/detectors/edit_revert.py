@@ -40,7 +40,7 @@ class EditRevert(Detector):
             if places.get(after) == place and latest.get(place) != after:
                 entry = tally(reverts, place, steps[-1])
                 if entry["count"] >= self.option["limit"]:
-                    summary = f"`{seen.label}` went back to an earlier version {entry['count']} times"
+                    summary = f"`{seen.show(change.path)}` went back to an earlier version {entry['count']} times"
                     finding = Finding(place, entry["count"], entry["calls"], summary, _ADVICE, file=change.path)
             remember(places, before, place)
             remember(places, after, place)

@@ -38,5 +38,5 @@ class FailedEdit(Detector):
         limit = self.settings["fail_limit"]
         if same < limit and entry["count"] < max(self.option["file_limit"], limit):
             return None
-        summary = f"`{seen.label}` was refused {entry['count']} times"
+        summary = f"an edit of `{seen.show(path)}` was refused {entry['count']} times"
         return Finding(path, entry["count"], entry["calls"], summary, _ADVICE, seen.error_line)

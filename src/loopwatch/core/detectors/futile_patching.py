@@ -16,7 +16,7 @@ _ADVICE = (
 
 
 def _runs_a_script(command: str) -> bool:
-    """A formatter, a build or a test suite is meant to say the same after each edit. A script is run to see a change."""
+    """A build or a test suite is meant to say the same after each edit. A script is run to see a change."""
     return any(
         shell.program(argv).startswith(_INTERPRETERS) and len(argv) > 1 and argv[1].endswith(_SCRIPT_ENDINGS)
         for argv in (simple.argv for simple in shell.split(command[:1000]))

@@ -33,7 +33,7 @@ class Rereading(Detector):
         entry = tally(rereads, path, step)
         if entry["count"] < self.option["limit"]:
             return None
-        summary = f"`{step.label}` showed nothing new {entry['count']} times"
+        summary = f"`{seen.show(path)}` was read again {entry['count']} times, and showed nothing new"
         return Finding(path, entry["count"], entry["calls"], summary, _ADVICE)
 
     def _read_afresh(self, path: str, seen: Observation, step: Step) -> Finding | None:
@@ -51,7 +51,7 @@ class Rereading(Detector):
         in_context = [file["count"] - 1 for file in opened.values() if file["batch"] == context]
         if count < 2 or sum(in_context) < self.option["compaction_limit"] or 2 * in_context.count(0) >= len(in_context):
             return None
-        summary = f"`{step.label}` came again after each of {count} compactions, and nothing was changed"
+        summary = f"`{seen.show(path)}` was read again after each of {count} compactions, and nothing was changed"
         return Finding("compactions", count, entry["calls"], summary, _ADVICE_AFTER_COMPACTION)
 
     def on_compact(self) -> None:

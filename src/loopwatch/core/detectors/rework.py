@@ -23,7 +23,7 @@ class Rework(Detector):
         step, finding = steps[-1], None
         if seen.kind == EDIT and not seen.failed:
             for path in seen.paths:
-                finding = self._edit(path, [change for change in seen.edits if change.path == path], step) or finding
+                finding = self._edit(path, seen, step) or finding
             self._forget_oldest_lines()
         reworked = any(step.number in file["reworks"].get("all", {}).get("calls", ()) for file in self._files(seen))
         if self.settings["progress_aware"] and step.new_lines and not reworked and not (seen.failed and seen.edits):
@@ -36,7 +36,8 @@ class Rework(Detector):
     def _files(self, seen: Observation) -> list[dict[str, Any]]:
         return [self.state[path] for path in seen.paths if path in self.state]
 
-    def _edit(self, path: str, changes: list[Change], step: Step) -> Finding | None:
+    def _edit(self, path: str, seen: Observation, step: Step) -> Finding | None:
+        changes = [change for change in seen.edits if change.path == path]
         changed_before = path in self.state
         file = self.state.get(path) or {"lines": [], "depth": {}, "reworks": {}}
         remember(self.state, path, file, _MOST_FILES)
@@ -56,7 +57,7 @@ class Rework(Detector):
         count = max(depths) if self.settings["progress_aware"] else entry["count"]
         if count < self.settings["edit_limit"]:
             return None
-        summary = f"`{step.label}` reworked its own changes {count} times"
+        summary = f"lines just written in `{seen.show(path)}` were reworked {count} times"
         return Finding(path, count, entry["calls"], summary, _ADVICE, file=path)
 
     def _depth(self, change: Change, file: dict[str, Any], written: set[int], changed_before: bool) -> int:

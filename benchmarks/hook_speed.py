@@ -1,0 +1,140 @@
+"""Times the hook command, as `loopwatch install` writes it for a user, against a Python that only reads the JSON.
+
+The package is installed from this checkout into a new virtual environment. The cases take turns, so that a busy
+moment costs them all alike, and each figure is a median. Exits 1 if a target is missed.
+"""
+
+import itertools
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.hook_payloads import SHAPES, payload
+from loopwatch.runtime.process import respond
+
+ROUNDS = 60
+WARM_UP_ROUNDS = 5
+LONG_SESSION = 5_000
+LOG_BYTES = 50_000_000
+MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.5, 1.2, 30
+REPOSITORY = Path(__file__).parent.parent
+SETTINGS = 'fail_limit = 4\nignore_commands = ["git status*"]\nignore_paths = ["*.md"]\n[cycle]\nmode = "log"\n'
+# Run from a small process, since a child's peak includes what its parent held when it was forked.
+PEAK = (
+    "import os,sys; print(os.wait4(os.posix_spawn('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ), 0)[2].ru_maxrss)"
+)
+
+numbers = itertools.count(1)
+
+
+class User:
+    """A throwaway HOME and project, with the hooks installed for one client."""
+
+    def __init__(self, folder, programs, client="claude-code", settings="", scope="user", big_log=False):
+        folder = Path(tempfile.mkdtemp(dir=folder))
+        self.client, self.project, self.log = client, folder / "project", folder / "log.jsonl"
+        (self.project / ".git").mkdir(parents=True)
+        self.env = {"HOME": str(folder), "PATH": str(programs)}
+        self.state = folder / ".local/state/loopwatch"
+        if "contract" in settings:
+            self.run(["loopwatch", "contract", "init", "loop.json"])
+        if settings:
+            (self.project / ".loopwatch.toml").write_text(settings)
+        row = json.dumps({"type": "event_msg", "payload": {"type": "old", "text": "x" * 950}}) + "\n"
+        self.log.write_text(row * (LOG_BYTES // len(row) if big_log else 10))
+        report = json.loads(self.run(["loopwatch", "install", "--client", client, "--scope", scope, "--json"]))
+        registered = Path(report["clients"][0]["file"]).read_text()
+        self.command = json.loads(re.search(r'"(?:command|bash)": ("[^"]* hook[^"]*")', registered)[1])
+
+    def run(self, command, stdin=b""):
+        done = subprocess.run(command, input=stdin, env=self.env, cwd=self.project, capture_output=True, check=True)
+        return done.stdout
+
+    def payload(self, kind, session):
+        return payload(self.client, kind, next(numbers), session, self.project, self.log)
+
+    def work_for_long(self, session):
+        arguments = ["--config-dir", str(self.project), "--state-dir", str(self.state)]
+        for kind in itertools.islice(itertools.cycle(("shell", "edit")), LONG_SESSION):
+            respond(self.payload(kind, session), arguments, {})
+
+    def seconds(self, command, kind, session):
+        """A session of None is a young one: it has made five calls before this."""
+        if session is None:
+            session = f"young-{next(numbers)}"
+            for earlier in ("shell", "edit", "shell", "edit", "shell"):
+                respond(self.payload(earlier, session), ["--config-dir", "-", "--state-dir", str(self.state)], {})
+        stdin = self.payload(kind, session)
+        start = time.perf_counter()
+        self.run(command or ["/bin/sh", "-c", self.command], stdin)
+        return time.perf_counter() - start
+
+
+def install(folder):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "-q"]
+    subprocess.run([*pip, "--disable-pip-version-check", REPOSITORY, "unwedge==0.2.0"], check=True, capture_output=True)
+    return folder / "bin"
+
+
+def cases(folder, programs):
+    """Each is a user, a command (None for the installed hook), a kind of payload and a session."""
+    plain, configured = User(folder, programs), User(folder, programs, settings=SETTINGS)
+    bound, aged = User(folder, programs, settings='contract = "loop.json"'), User(folder, programs)
+    aged.work_for_long("long")
+    yield "bare Python", (plain, ["python", "-c", "import json,sys; json.load(sys.stdin)"], "shell", "s")
+    for kind in ("shell", "edit"):
+        yield f"unwedge, {kind}", (plain, ["unwedge", "hook"], kind, "s")
+    for kind in ("shell", "edit", "batch"):
+        yield f"claude-code, {kind}", (plain, None, kind, None)
+    for kind in ("shell", "edit"):
+        yield f"claude-code, {kind}, settings file", (configured, None, kind, "s")
+        yield f"claude-code, {kind}, after {LONG_SESSION:,} calls", (aged, None, kind, "long")
+    for kind in ("shell", "edit", "before"):
+        yield f"claude-code, {kind}, contract", (bound, None, kind, "s")
+    for client in SHAPES:
+        user = User(folder, programs, client, big_log=True)
+        for kind in ("shell",) if client == "claude-code" else ("shell", "before"):
+            yield f"{client}, {kind}, 50 MB log", (user, None, kind, "s")
+    yield "claude-code, shell, project scope", (User(folder, programs, scope="project"), None, "shell", "s")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        timed = dict(cases(folder, install(folder / "venv")))
+        rounds = [
+            {name: user.seconds(*case) for name, (user, *case) in timed.items()} for _ in range(ROUNDS + WARM_UP_ROUNDS)
+        ]
+        aged = timed[f"claude-code, shell, after {LONG_SESSION:,} calls"][0]
+        peak = int(aged.run(["python", "-S", "-c", PEAK, aged.command], aged.payload("shell", "long")).split()[-1])
+        faults = [path.read_text() for path in folder.glob("*/.local/state/loopwatch/faults.jsonl")]
+    times = {name: median(each[name] for each in rounds[WARM_UP_ROUNDS:]) for name in timed}
+    ratios = {name: seconds / times["bare Python"] for name, seconds in times.items()}
+    missed = [name for name, ratio in ratios.items() if ratio > MOST_RATIO and not name.startswith("unwedge")]
+    for name, seconds in times.items():
+        print(
+            f"{name:<44}{seconds * 1000:7.1f} ms{ratios[name]:6.2f}x{'  over ' + str(MOST_RATIO) if name in missed else ''}"
+        )
+    growth = max(
+        times[f"claude-code, {kind}, after {LONG_SESSION:,} calls"] / times[f"claude-code, {kind}"]
+        for kind in ("shell", "edit")
+    )
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(
+        f"\nOne shell call in Claude Code, both processes: {ratios['claude-code, shell'] + ratios['claude-code, batch']:.2f}x"
+    )
+    print(f"After {LONG_SESSION:,} calls, against a young session: {growth:.2f}x (at most {MOST_GROWTH})")
+    print(f"Peak memory: {megabytes:.0f} MB (under {MOST_MEGABYTES})")
+    if faults:
+        sys.exit(f"Some hooks failed, so their times mean nothing:\n{faults[0][:500]}")
+    sys.exit(bool(missed) or growth > MOST_GROWTH or megabytes >= MOST_MEGABYTES)
+
+
+if __name__ == "__main__":
+    main()

@@ -44,6 +44,12 @@ class Reading:
             raise typer.Exit(2)
 
 
+def require(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+
+
 def warn(problems: Iterable[object]) -> None:
     for problem in problems:
         complain(str(problem))

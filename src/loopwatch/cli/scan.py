@@ -10,7 +10,7 @@ import typer
 from rich import progress
 
 from loopwatch.cli import scan_view
-from loopwatch.cli.logs import protect_log, warn
+from loopwatch.cli.logs import protect_log, require, warn
 from loopwatch.cli.output import JsonOption, UsageError, console, print_json
 from loopwatch.forensics import discovery
 from loopwatch.forensics.rows import Skip
@@ -36,8 +36,7 @@ def scan(
 ) -> None:
     """Find the loops in past sessions, and what they cost."""
     wanted = _filter(since, project, model)
-    if missing := [path for path in paths or () if not path.exists()]:
-        raise UsageError(f"{missing[0]}: no such file or folder")
+    require(paths or ())
     if html:
         protect_log(html, paths or ())
     settings = Settings()

@@ -113,12 +113,12 @@ def _sessions(out: Console, title: str, sessions: list[SessionReport]) -> None:
 def _skipped(out: Console, skipped: list[Skipped]) -> None:
     if not skipped:
         return
-    files, rows = sum(skip.line is None for skip in skipped), sum(skip.rows for skip in skipped)
+    files, rows = sum(not skip.rows for skip in skipped), sum(skip.rows for skip in skipped)
     lost = " and ".join(counted(number, noun) for number, noun in ((files, "file"), (rows, "row")) if number)
     listed = "" if len(skipped) <= _MOST_REASONS else " (--json lists them all)"
     out.print()
     out.print(f"Skipped {lost}{listed}:")
-    for skip in sorted(skipped, key=lambda skip: skip.line is not None)[:_MOST_REASONS]:
+    for skip in sorted(skipped, key=lambda skip: skip.rows > 0)[:_MOST_REASONS]:
         line = Skip(short_path(skip.path), one_line(skip.reason), skip.line, skip.rows)
         out.print(f"  {line}", style="dim", soft_wrap=True)
 

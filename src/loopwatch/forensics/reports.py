@@ -96,8 +96,8 @@ class ModelReport(BaseModel):
 class Skipped(BaseModel):
     path: str
     reason: str
-    line: int | None  # None: the whole file.
-    rows: int
+    line: int | None
+    rows: int  # 0 for a whole file.
 
 
 class ScanReport(BaseModel):

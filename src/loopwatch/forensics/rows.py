@@ -40,7 +40,7 @@ class Skip(NamedTuple):
         return f"{where}: {self.reason}" + (f" ({self.rows} rows)" if self.rows > 1 else "")
 
 
-def note(skipped: list[Skip], path: Path, line: int, reason: str) -> None:
+def note(skipped: list[Skip], path: Path, line: int | None, reason: str) -> None:
     """Record a lost row. Rows lost for one reason share an entry."""
     name = str(path)
     if len(skipped) >= _MOST_REASONS and all(skip.reason != reason for skip in skipped):

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
@@ -55,9 +56,9 @@ class Session:
         reader = READERS[file.client](self.facts, file.head.session_id if file.head.parent_id else None)
         lost = partial(note, self.skipped, file.path)
         own_agent = self.source.main.head.session_id if self.source.main.head.parent_id else None
-        for line, row in rows(file.path, self.skipped):
+        for line, row in chain(rows(file.path, self.skipped), [(None, None)]):
             try:
-                for record in reader.take(row):
+                for record in reader.finish() if row is None else reader.take(row):
                     if not _sound(record):
                         raise TypeError
                     if isinstance(record, Usage) and record.agent_id == own_agent:
@@ -67,7 +68,6 @@ class Session:
                 lost(line, f"unknown row type {excerpt(repr(error.args[0]), 40)}")
             except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
                 lost(line, "a row of an unexpected shape")
-        yield from filter(_sound, reader.finish())
 
 
 class Run(Session):
@@ -85,9 +85,11 @@ class Run(Session):
 
 
 def _sound(record: Record) -> bool:
-    if isinstance(record, Usage):
-        return isinstance(record.model, str) and isinstance(record.tokens, int)
-    return isinstance(record[0], str) if isinstance(record, Abort | Echo) else traces.well_formed(record)
+    """Readers pass on what they find in a row, whatever its type."""
+    if not isinstance(record, _LOG_ONLY):
+        return traces.well_formed(record)
+    counts = not isinstance(record, Usage) or isinstance(record.tokens, int)
+    return counts and isinstance(record[0], str) and (record.agent_id is None or isinstance(record.agent_id, str))
 
 
 def sessions_in(source: Source, skipped: list[Skip], copied: Iterable[int] = ()) -> Iterator[Session]:

@@ -135,7 +135,9 @@ class _Tally:
         for number, loop in sorted(self.loops.items()):
             (alert, model), ledger = self.first_alerts[number], self.ledgers[loop.agent_id]
             words = self.text_steps.get(number)
-            steps = range(words[0], words[-1] + 1) if words else ledger.steps_between(loop.first_call, loop.last_call)
+            steps = ledger.steps_between(loop.first_call, loop.last_call)
+            if words:  # Its `first_call` is the one before the words, and no part of the loop.
+                steps = range(words[0], max(words[-1] + 1, steps.stop))
             looped[loop.agent_id].update(steps)
             shares[self._named(model)].loops += 1
             reports.append(

@@ -20,8 +20,8 @@ def counted(number: int, noun: str) -> str:
 def duration(seconds: float) -> str:
     whole = round(seconds)
     if whole < 100:
-        return f"{whole}s"
-    return f"{whole / 60:.0f}m" if whole < 100 * 60 else f"{whole / 3600:.1f}h"
+        return f"{whole} s"
+    return f"{whole / 60:.0f} min" if whole < 100 * 60 else f"{whole / 3600:.1f} h"
 
 
 def amount(number: int) -> str:

@@ -105,7 +105,8 @@ class Reader(LogReader):
         before = self.counted.get(batch or "", 0)
         if batch:
             self.counted[batch] = max(tokens, before)
-        yield Usage(model, max(tokens - before, 0), agent, at)
+        if tokens > before or not before:
+            yield Usage(model, tokens - before, agent, at)
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             kind = block["type"]
             if kind == "tool_use":

@@ -79,7 +79,9 @@ class Reader(LogReader):
 
     def _response(self, message: Row, at: float | None) -> Iterator[Record]:
         agent = self.agent_id
-        yield Usage(message.get("model") or "", (message.get("tokens") or {}).get("total") or 0, agent)
+        used = message.get("tokens") or {}
+        tokens = used.get("total") or sum(used.get(kind) or 0 for kind in ("input", "output", "thoughts"))
+        yield Usage(message.get("model") or "", tokens, agent)
         for thought in message.get("thoughts") or ():
             text = "\n".join(filter(None, [thought.get("subject"), thought.get("description")]))
             yield Text(text + "\n", "thinking", agent, moment(thought.get("timestamp")))

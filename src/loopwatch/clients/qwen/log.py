@@ -6,6 +6,7 @@ from pathlib import Path
 from loopwatch.clients.gemini import tools
 from loopwatch.clients.gemini.log import response_text
 from loopwatch.clients.records import Head, LogReader, Record, Row, UnknownRowError, Usage, answered, arguments, moment
+from loopwatch.clients.shell_result import exited
 from loopwatch.core.events import Call, Compact, Text, Turn
 
 _GEMINI_NAMES = {"edit": "replace", "agent": "invoke_agent", "task": "invoke_agent"}
@@ -56,10 +57,9 @@ class Reader(LogReader):
         refused = outcome.get("status") == "cancelled" or outcome.get("errorType") == "execution_denied"
         for part in row["message"]["parts"]:
             if call := self.waiting.pop(part.get("functionResponse", {}).get("id"), None):
-                text = response_text(part)
-                # A command that ran says how it ended, and is unwrapped only when it is not marked as an error.
-                failed = outcome.get("status") == "error" and not text.startswith("Command: ")
-                call = tools.finished(answered(call, text, failed, at))
-                yield call._replace(
-                    error=call.error or outcome.get("status") == "error", refused=call.refused or refused
-                )
+                call = answered(call, response_text(part), outcome.get("status") == "error", at)
+                match outcome.get("resultDisplay"):
+                    case {"type": "shell_result", "output": str(output), "exitCode": int(code)}:
+                        yield exited(call, output, code)
+                    case _:
+                        yield call._replace(refused=True) if refused else tools.finished(call)

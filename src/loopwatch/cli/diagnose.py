@@ -1,0 +1,80 @@
+"""`loopwatch diagnose`: why a session looped."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.padding import Padding
+from rich.text import Text
+
+from loopwatch.cli.logs import LogArgument, RunOption, require, warn
+from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.forensics import diagnosis
+from loopwatch.forensics.diagnosis.findings import Diagnosis
+from loopwatch.forensics.discovery import files_in, sources
+from loopwatch.forensics.reports import SessionReport
+from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.sessions import Session, open_log
+from loopwatch.forensics.settings import Settings
+from loopwatch.forensics.sweep import sweep
+from loopwatch.forensics.wording import short_path
+
+_QUESTIONS = {
+    "emitted_twice": "Was output emitted twice?",
+    "leaked_tool_calls": "Did tool calls leak into prose?",
+    "threshold_too_low": "Is the guard's threshold too low?",
+}
+_ANSWERS = {"found": ("yes", "bold red"), "ruled_out": ("no", "green"), "unknown": ("cannot tell", "yellow")}
+_MOST_SYMPTOMS = 8
+
+
+def diagnose(
+    log: LogArgument,
+    baseline: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Healthy sessions of the same model. May be repeated.")
+    ] = None,
+    run: RunOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find out why a session looped: the client, the parser, the guard or the model."""
+    session, settings = open_log(log, run), Settings()
+    healthy = _baseline(baseline, session, settings) if baseline else None
+    found = diagnosis.diagnose(session, settings.at(session.facts.cwd), healthy)
+    warn(settings.problems)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        _show(found)
+
+
+def _baseline(paths: list[Path], session: Session, settings: Settings) -> list[SessionReport]:
+    require(paths)
+    skipped: list[Skip] = []
+    results = sweep(sources(files_in(paths, skipped), skipped), settings)
+    warn(skipped)
+    reports = (report for swept in results for report in swept.reports)
+    return [
+        report for report in reports if report.id != session.facts.session_id or not session.path.samefile(report.path)
+    ]
+
+
+def _show(found: Diagnosis) -> None:
+    out = console()
+
+    def section(title: Text, lines: list[str]) -> None:
+        out.print()
+        out.print(title)
+        for line in lines:
+            out.print(Padding(Text(line), (0, 0, 0, 2), expand=False))
+
+    out.print(short_path(found.path), style="dim", soft_wrap=True)
+    out.print(f"Model {found.model}, client {found.client} {found.client_version or '(version not logged)'}")
+    if found.symptoms:
+        more = len(found.symptoms) - _MOST_SYMPTOMS
+        section(Text("What happened", "bold"), found.symptoms[:_MOST_SYMPTOMS] + [f"and {more} more"] * (more > 0))
+    for test in found.tests:
+        section(Text.assemble((_QUESTIONS[test.cause], "bold"), " ", _ANSWERS[test.result]), test.evidence)
+    if found.warnings:
+        section(Text("Take care", "bold yellow"), found.warnings)
+    colour = "green" if found.verdict == "healthy" else "yellow"
+    section(Text(f"Verdict: {found.verdict.replace('_', ' ')}", f"bold {colour}"), [found.explanation])

@@ -1,14 +1,13 @@
 """Copilot's hook payloads and answers, for events registered with their PascalCase names."""
 
 import json
-import os
 from typing import Any
 
 from loopwatch.clients import log_tail, payloads, protocol
-from loopwatch.clients.copilot import tools
+from loopwatch.clients.copilot import log_so_far, tools
 from loopwatch.clients.payloads import text
 from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
-from loopwatch.core.events import Call, Compact, Text, Turn
+from loopwatch.core.events import Call, Compact, Turn
 
 _OF_NO_INTEREST = ("SubagentStop", "SessionEnd", "Notification", "PermissionRequest", "ErrorOccurred")
 _NOTIFICATION = "<system_notification>"
@@ -20,9 +19,10 @@ def read(payload: dict[str, Any]) -> Hook | None:
         if "agentName" in payload:
             return None  # SubagentStart, which has no other spelling. The subagent's prompt follows.
         raise UnknownPayloadError("it is in camelCase: spell the event's name as in PostToolUse")
-    hook = payloads.envelope(payload)._replace(can_toast=True, can_note=True)
-    if hook.agent_id:
-        hook = hook._replace(session_id=text(payload, "parent_agent_id")[:200] or hook.session_id)
+    hook = payloads.envelope(payload)
+    hook = hook._replace(can_toast=hook.agent_id is None, can_note=True)  # A subagent's toast is not shown.
+    if parent := text(payload, "parent_agent_id")[:200]:
+        hook = hook._replace(session_id=log_so_far.main_session(parent))
     match payload["hook_event_name"]:
         case "PreToolUse":
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=_started(payload), can_stop=True, can_ask=True)
@@ -46,7 +46,8 @@ def read(payload: dict[str, Any]) -> Hook | None:
 
 
 def _started(payload: dict[str, Any]) -> Call:
-    return tools.started(*payloads.tool_of(payload, dict | str))._replace(call_id=payloads.stamp(payload))
+    call = tools.started(*payloads.tool_of(payload, dict | str))
+    return call._replace(call_id=payloads.stamp(payload), cwd=text(payload, "cwd"))
 
 
 def _finished(payload: dict[str, Any]) -> Call:
@@ -72,25 +73,11 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
         memory["stamps"] = [*stamps[-_MOST_STAMPS:], stamp]
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
         own.clear()
-        log_tail.skip_to_end(_log_path(hook), own)
+        log_tail.skip_to_end(log_so_far.path_of(hook.session_id), own)
     elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
-        hook = hook._replace(batch=own.get("batch"), events=(*_new_words(hook, own), *hook.events))
+        words = log_so_far.new_words(hook.session_id, hook.agent_id, own)
+        hook = hook._replace(batch=own.get("batch"), events=(*words, *hook.events))
     return hook
-
-
-def _log_path(hook: Hook) -> str:
-    """Subagents write to their parent's log. Tool events do not name it."""
-    home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
-    return os.path.join(home, "session-state", hook.session_id, "events.jsonl")
-
-
-def _new_words(hook: Hook, own: dict[str, Any]) -> list[Text]:
-    """The words of the agent's latest response in the log, which may be written a call late."""
-    for row in log_tail.newest_first(log_tail.new_lines(_log_path(hook), own), b'"assistant.message"'):
-        if row.get("type") == "assistant.message" and row.get("agentId") == hook.agent_id:
-            words = Text(text(row.get("data"), "reasoningText"), "thinking"), Text(text(row.get("data"), "content"))
-            return [block for block in words if block.text]
-    return []
 
 
 def answer(hook: Hook, reply: Reply) -> str:

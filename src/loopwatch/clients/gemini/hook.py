@@ -38,7 +38,8 @@ def read(payload: dict[str, Any]) -> Hook | None:
 
 
 def _started(payload: dict[str, Any]) -> Call:
-    return tools.started(*payloads.tool_of(payload))._replace(call_id=payloads.stamp(payload))
+    call = tools.started(*payloads.tool_of(payload))
+    return call._replace(call_id=payloads.stamp(payload), cwd=text(payload, "cwd"))
 
 
 def _finished(payload: dict[str, Any]) -> Call:

@@ -27,8 +27,8 @@ def _check_settings(machine: Machine) -> Iterator[Finding]:
         yield Finding("fault", f"{problem}.", "Correct or remove it. `loopwatch config` lists every setting.")
     if not problems:
         yield Finding("ok", "The settings are valid.")
-    if values["contract"] and (problem := pin(values["contract"], machine.root).get("problem")):
-        yield Finding("fault", problem[:1].upper() + problem[1:], "Or remove `contract` from your settings.")
+    if values["contract"] and (flaw := pin(values["contract"], machine.root).get("problem")):
+        yield Finding("fault", flaw[:1].upper() + flaw[1:], "Or remove `contract` from your settings.")
     if not values["enabled"]:
         yield Finding("warning", "It is switched off here.", f"Remove `enabled = false` from {sources['enabled']}.")
     elif values["mode"] == LOG:

@@ -67,6 +67,11 @@ def test_settings_apply_in_order_and_nothing_is_written(sandbox, trace):
     assert sorted(sandbox.root.rglob("*")) == before
 
 
+def test_it_says_when_the_settings_turn_every_detector_off(sandbox, trace):
+    result = sandbox.run("scan", trace, env={"LOOPWATCH_ENABLED": "false"})
+    assert "No loops found" in result.stdout and "no detector ran" in result.stderr
+
+
 def test_a_log_gets_the_settings_of_its_own_project(sandbox, tmp_path):
     sandbox.configure("fail_limit = 2")
     with Log(tmp_path, cwd=str(sandbox.project)) as log:

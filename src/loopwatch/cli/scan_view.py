@@ -81,7 +81,7 @@ def _models(out: Console, models: list[ModelReport]) -> None:
             f"{model.think_run_max}/{model.think_run_p95}",
             str(model.reps_max),
             amount(model.in_loops.calls),
-            duration(model.in_loops.seconds) if model.total.seconds else "-",
+            duration(model.in_loops.seconds).replace(" ", "") if model.total.seconds else "-",
             amount(model.in_loops.tokens) if model.total.tokens else "-",
         )
     out.print()

@@ -37,6 +37,7 @@ class LoopReport(BaseModel):
     first_call: int
     last_call: int
     alert_call: int  # For a text loop, the number of calls before the text.
+    evidence: list[int]  # The calls that the first alert counted.
     toast: str
     note: str
     cost: Cost = Cost()

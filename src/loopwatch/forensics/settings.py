@@ -30,5 +30,7 @@ class Settings:
             project = folders.project_root(cwd if _is_here(cwd) else os.getcwd())
             resolved = settings.load(folders.locate(), project, os.environ)
             self.problems |= dict.fromkeys(map(str, resolved.problems))
+            if not resolved.values["enabled"]:
+                self.problems[f"no detector ran where {resolved.sources['enabled']} sets `enabled` to false"] = None
             self._by_folder[cwd] = resolved.values
         return self._by_folder[cwd]

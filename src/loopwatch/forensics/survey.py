@@ -150,6 +150,7 @@ class _Tally:
                     first_call=loop.first_call,
                     last_call=loop.last_call,
                     alert_call=alert.call,
+                    evidence=[call for call, _ in alert.evidence],
                     toast=alert.toast,
                     note=alert.note,
                     cost=ledger.cost(steps),

@@ -49,7 +49,7 @@ def step_of(event: Event) -> Row:
 
 def well_formed(event: Event) -> bool:
     """Whether the fields have the types that the engine relies on."""
-    if not (isinstance(event.agent_id, _NAME) and isinstance(event.at, _NUMBER)):
+    if not (isinstance(event.agent_id, _NAME) and (event.at is None or _is_time(event.at))):
         return False
     if isinstance(event, Text):
         return isinstance(event.text, str) and event.channel in ("text", "thinking")
@@ -64,6 +64,10 @@ def well_formed(event: Event) -> bool:
         and isinstance(event.refused, bool)
         and (event.error is None or isinstance(event.error, bool))
     )
+
+
+def _is_time(at: object) -> bool:
+    return isinstance(at, int | float) and abs(at) < 1e19  # Also false for NaN, which JSON readers let in.
 
 
 def _event(step: Row) -> Event | None:

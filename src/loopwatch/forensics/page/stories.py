@@ -15,7 +15,7 @@ from loopwatch.forensics.sessions import Session
 _MOST_LOOPS = 20
 _MOST_COLUMNS = 200
 _MOST_QUIET_LANES = 6
-_FIRST_CALLS, _LAST_CALLS = 8, 2
+_LAST_CALLS = 4
 _MOST_WORDS = 1500
 _OUTCOMES = ("refused", "ok", "edit", "failed")  # When calls share a column, the later kind shows.
 
@@ -46,7 +46,8 @@ class Evidence:
     results: dict[str, int] = field(default_factory=dict)
 
     def add(self, number: int, seen: Observation) -> None:
-        if len(self.first) < _FIRST_CALLS or number == self.loop.alert_call:
+        """Show the calls that led to the alert, and then how the loop ended."""
+        if number in (self.loop.first_call, *self.loop.evidence, self.loop.alert_call):
             self.results.setdefault(seen.result, number)
             self.first.append(self._shown(number, seen))
         elif number > self.loop.alert_call:

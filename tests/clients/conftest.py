@@ -4,6 +4,7 @@ from tests.clients.harness.claude_code import ClaudeCode
 from tests.clients.harness.codex import Codex
 from tests.clients.harness.copilot import Copilot
 from tests.clients.harness.gemini import Gemini
+from tests.clients.harness.project import Project
 
 
 @pytest.fixture(params=[ClaudeCode, Codex, Gemini, Copilot], ids=lambda kind: kind.name)
@@ -29,3 +30,8 @@ def gemini(sandbox):
 @pytest.fixture
 def copilot(sandbox):
     return Copilot(sandbox)
+
+
+@pytest.fixture
+def project(sandbox):
+    return Project(sandbox)

@@ -49,6 +49,15 @@ class ClaudeCode(Client):
         run.toasts = [line.split(" says: ", 1)[-1] for text in shown for line in text.splitlines()]
         return run
 
+    def interactive_command(self):
+        first_run = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(self.sandbox.project): {"hasTrustDialogAccepted": True}},
+        }
+        (self.sandbox.home / ".claude.json").write_text(json.dumps(first_run))
+        return ["claude", f"--allowedTools={_TOOLS}", "--permission-mode=default", PROMPT]
+
     def log_of(self, run):
         return next(self.sandbox.home.glob(f".claude/projects/*/{run.session_id}.jsonl"))
 

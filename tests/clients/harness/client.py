@@ -15,6 +15,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from loopwatch.runtime import faults
 from tests.clients.harness import namespace
 from tests.clients.harness.api import MAIN, ScriptedApi
 
@@ -61,7 +62,7 @@ class Run:
 
 
 class Client:
-    """Subclasses give `name`, `program`, `environment`, `run`, and the wire format: `parse` and `render`."""
+    """Subclasses say how to start it (`environment`, `run`, `interactive_command`) and speak its API (`parse`, `render`)."""
 
     def __init__(self, sandbox):
         self.sandbox = sandbox
@@ -91,6 +92,14 @@ class Client:
         result = self.sandbox.run("install", "--client", self.name, *arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return result
+
+    def settings_with_hook(self, command):
+        """The text of a `settings_file` in which someone else has a hook run at each session's start."""
+        return json.dumps({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}, indent=4)
+
+    def faults(self):
+        """What went wrong inside our hooks, which never show it."""
+        return [line for log in self.sandbox.home.rglob(faults.FILE_NAME) for line in log.read_text().splitlines()]
 
     def path(self, name):
         return str(self.sandbox.project / name)

@@ -38,6 +38,9 @@ class Codex(Client):
     def command(self, *arguments):
         return ["codex", *_OPTIONS, f"--model={self.model}", *arguments]
 
+    def interactive_command(self):
+        return self.command("--no-alt-screen", "--dangerously-bypass-hook-trust", PROMPT)
+
     def run(self, script, *, prompt=PROMPT, args=(), resume=None, approve_hooks=True, **options):
         """A headless turn. `approve_hooks` stands in for the person's answer to the review prompt."""
         arguments = ["exec", "--json", "--skip-git-repo-check", *args]

@@ -4,7 +4,7 @@ import json
 import uuid
 
 from tests.clients.harness.api import COMPACTION, MAIN, SIDE, Request, event_stream, strings
-from tests.clients.harness.client import PROMPT, Client
+from tests.clients.harness.client import NODE_MODULES, PROMPT, Client
 from tests.clients.harness.namespace import URL
 from tests.clients.harness.steps import Edit, Read, Shell, Subagent, Think, Tool, Write
 
@@ -21,9 +21,17 @@ class Copilot(Client):
             "COPILOT_AUTO_UPDATE": "false",
             "COPILOT_MODEL": self.model,
             "COPILOT_OFFLINE": "true",
+            # It unpacks 235 MB of itself into each new home otherwise.
+            "COPILOT_PKG_CACHE_HOME": str(NODE_MODULES / ".cache" / "copilot"),
             "COPILOT_PROVIDER_API_KEY": "dummy",
             "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
         }
+
+    def settings_with_hook(self, command):
+        return json.dumps({"version": 1, "hooks": {"SessionStart": [{"type": "command", "bash": command}]}})
+
+    def interactive_command(self):
+        return ["copilot", "--interactive", PROMPT]
 
     def run(self, script, *, prompt=PROMPT, args=(), resume=None, **options):
         arguments = [*args, *([f"--resume={resume}"] if resume else []), "--prompt", prompt]

@@ -1,6 +1,7 @@
 """Gemini CLI, and the Gemini API."""
 
 import json
+import re
 import uuid
 
 from tests.clients.harness.api import MAIN, SIDE, Request, event_stream
@@ -35,8 +36,14 @@ class Gemini(Client):
             "GOOGLE_GEMINI_BASE_URL": URL,
         }
 
+    def settings_with_hook(self, command):
+        return super().settings_with_hook(command).replace("{", "{ // Gemini allows comments.", 1)
+
     def command(self, *arguments):
         return ["gemini", f"--model={_MODEL}", "--approval-mode=yolo", *arguments]
+
+    def interactive_command(self):
+        return self.command("--prompt-interactive", PROMPT)
 
     def run(self, script, *, prompt=PROMPT, args=(), resume=None, **options):
         arguments = [*args, *(["--resume", resume] if resume else []), "--prompt", prompt]
@@ -44,7 +51,7 @@ class Gemini(Client):
         assert run.requests, run.stderr
         log = max(self.sandbox.home.glob(".gemini/tmp/*/chats/*.jsonl"), key=lambda path: path.stat().st_mtime)
         run.session_id = json.loads(log.read_text().split("\n")[0])["sessionId"]
-        run.toasts = [line for line in run.stderr.splitlines() if "loopwatch" in line]
+        run.toasts = re.findall(r"Hook system message: (.*)", run.stderr)
         return run
 
     def parse(self, path, body):

@@ -25,7 +25,7 @@ SHAPES = {
 
 def contract(shape, size):
     states = {f"s{at}": shape(at, size) for at in range(size - 1)} | {f"s{size - 1}": {"kind": "success"}}
-    return json.dumps({"contract_version": 1, "states": states}).encode()
+    return json.dumps({"contract_version": 1, "start": "s0", "states": states}).encode()
 
 
 def validate(content):

@@ -69,6 +69,6 @@ def test_any_name_is_drawn_as_it_was_written():
     rng = random.Random(1)
     names = AWKWARD_NAMES + ["".join(rng.choices(string.punctuation + "ab1 ", k=6)) for _ in range(150)]
     graphs = [{name: {"on": {name: "Z"}}, "Z": {"kind": "success"}} for name in names]
-    results = render([mermaid(Contract(contract_version=1, states=states)) for states in graphs])
+    results = render([mermaid(Contract(contract_version=1, start="Z", states=states)) for states in graphs])
     drawn = {name: shown(result) for name, result in zip(names, results, strict=True)}
     assert drawn == {name: sorted([squeezed(name), squeezed(name), "Z", "success"]) for name in names}

@@ -9,7 +9,7 @@ from loopwatch.contracts import rules
 from loopwatch.contracts.reading import parse
 from tests.sandbox import REPOSITORY
 
-SCHEMA = json.loads((REPOSITORY / "schema" / "loop-contract.v1.schema.json").read_text(encoding="utf-8"))
+SCHEMA = json.loads((REPOSITORY / "docs" / "contract.schema.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_warnings_fail_only_when_strict(sandbox, write):
 
 
 def test_an_error_fails_and_its_text_cannot_drive_the_terminal(sandbox, write):
-    write(states={"\x1b[2J\x9b[red]": {}})
+    write(start="a", states={"\x1b[2J\x9b[red]": {}})
     result = sandbox.run("contract", "validate", "loop.json")
     assert result.returncode == 1
     assert "[red]" in result.stdout

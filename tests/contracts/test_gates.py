@@ -5,7 +5,7 @@ GATES = {
         "risky": {
             "reason": "It cannot be undone",
             "commands": ["git push", "rm -rf", "./deploy*.sh", "alembic upgrade *", "kubectl delete --all"],
-            "paths": ["db/migrations/**", "*.pem", "Key[s]/a.txt"],
+            "paths": ["db/migrations/**", " *.pem ", "Key[s]/a.txt"],
             "tools": ["mcp__github__merge_*"],
         }
     },
@@ -64,6 +64,7 @@ def test_paths_and_tools(bound):
     assert session.edit("db/schema.sql").decision is None
     assert session.call("Read", {"file_path": "db/migrations/2.sql"}).decision is None
     assert session.call("mcp__github__merge_pull_request", {}).decision == "ask"
+    assert session.call("Monitor", {"command": "git push"}).decision == "ask"
     assert session.call("mcp__github__get_pull_request", {}).decision is None
 
 

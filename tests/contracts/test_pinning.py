@@ -45,6 +45,7 @@ def test_an_invalid_contract_is_reported_once_and_none_of_it_applies(fault, word
     (toast,) = session.said("toast")
     assert "NOT enforced" in toast
     assert words in toast
+    assert words in session.said("note")[0]
 
 
 @pytest.mark.parametrize("make", [lambda path: None, os.mkdir, getattr(os, "mkfifo", os.mkdir)])

@@ -23,6 +23,10 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
     assert parse(SHORT.replace("\n", "\r\n").encode(encoding)) == parse(SHORT.encode())
 
 
+def test_a_whole_number_may_have_a_point():
+    assert parse(SHORT.replace("9", "9.0").encode()) == parse(SHORT.encode())
+
+
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
@@ -37,6 +41,8 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         (b"[]", "bad-value", "an object"),
         (b"{}", "missing-key", "contract_version"),
         ({"contract_version": 2, "new_key": 1}, "unknown-version", "not 2"),
+        ({"states": {"a": {}}}, "missing-key", "start"),
+        ({"budgets": {"tool_calls": 2.5}}, "bad-value", "whole number"),
         ({"contract_version": True}, "unknown-version", "not true"),
         ({"budgets": {"tool_calls": "200"}}, "bad-value", "without quotes"),
         ({"budgets": {"tool_calls": 0}}, "bad-value", "greater than or equal to 1"),

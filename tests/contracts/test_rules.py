@@ -85,7 +85,7 @@ BROKEN = [
 ]
 SOUND = [
     {},
-    {"states": REMOVED, "progress": REMOVED, "repetition": REMOVED},
+    {"states": REMOVED, "start": REMOVED, "progress": REMOVED, "repetition": REMOVED},
     {"progress": REMOVED, "states.work.progress": "Every cycle passes through here."},
     outside(gate="publish"),
     outside(access="read"),
@@ -130,7 +130,7 @@ def test_findings_show_the_way_and_suggest_a_state():
 
 def test_a_long_ring_of_states_needs_no_recursion():
     ring = {f"s{index}": {"on": {"next": f"s{(index + 1) % 5000}"}} for index in range(5000)}
-    codes = [finding.code for finding in rules.check(changed({"states": ring, "progress": REMOVED}))]
+    codes = [finding.code for finding in rules.check(changed({"states": ring, "start": "s0", "progress": REMOVED}))]
     assert (codes.count("dead-end"), codes.count("cycle-without-progress")) == (5000, 1)
 
 

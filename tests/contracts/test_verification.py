@@ -14,6 +14,7 @@ def proof(*commands, **options):
         "timeout 300 pytest -q",
         "source .venv/bin/activate; pytest -q",
         "cd {project} && pytest -q",
+        "(cd . && pytest -q)",
         "ruff check && pytest -q && git commit -am fix",
         "sed -i s/a/b/ app.py && pytest -q",
         "python - <<EOF\nPath('app.py').write_text('')\nEOF\npytest -q",
@@ -45,6 +46,8 @@ def test_a_pass(command, bound, sandbox):
         ("true || pytest -q", {}, "came before it"),
         ("exit 0; pytest -q", {}, "came before it"),
         ("echo $(pytest -q)", {}, "came before it"),
+        ("echo `true; pytest -q && true`", {}, "came before it"),
+        ("cd docs; (cd ..); pytest -q", {}, "came before it"),
         ("export PYTEST_ADDOPTS=--co && pytest -q", {}, "came before it"),
         ("cd docs && pytest -q", {}, "another folder"),
         ("pytest -q tests/test_one.py", {}, "not run"),
@@ -147,7 +150,8 @@ def test_a_halted_agent_is_not_sent_back(bound):
     session.edit()
     session.shell("pytest -q")
     answer = session.stop()
-    assert (answer.send_back, "unverified" in answer.toast) == ("", True)
+    assert not answer.send_back
+    assert "budget of 1 tool call. Also, the work is unverified" in answer.toast
 
 
 @pytest.mark.parametrize(("task", "is_sent_back"), [("subagent", False), ("shell", True)])
@@ -160,3 +164,19 @@ def test_waiting_for_a_subagent_is_not_finishing(task, is_sent_back, bound):
 def test_the_next_session_of_a_run_owes_what_the_last_one_left(bound):
     bound(proof(), run="night").edit()
     assert bound(run="night").stop().send_back
+
+
+@pytest.mark.parametrize(("folder", "is_pass"), [({}, True), ({"dir_path": "docs"}, False)])
+def test_a_client_without_call_ids_that_names_the_folder(folder, is_pass, bound, sandbox):
+    bound(proof() | {"budgets": {"tool_calls": 2}})
+    timestamps = iter(range(1, 9))
+
+    def send(event, **fields):
+        payload = {"session_id": "s", "cwd": str(sandbox.project), "hook_event_name": event}
+        return sandbox.hook(payload | fields | {"timestamp": str(next(timestamps))}, "--client", "gemini")
+
+    for arguments in ({"command": "touch app.py"}, {"command": "pytest -q", **folder}):
+        call = {"tool_name": "run_shell_command", "tool_input": arguments}
+        assert "decision" not in send("BeforeTool", **call)
+        send("AfterTool", tool_response={"llmContent": "Output: (empty)"}, **call)
+    assert ("decision" not in send("AfterAgent")) == is_pass

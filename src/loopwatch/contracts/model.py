@@ -185,7 +185,7 @@ _STANDARD_LOOP = {
 class Contract(Clause):
     """How an unattended agent loop is bounded."""
 
-    model_config = ConfigDict(title="Loop contract")
+    model_config = ConfigDict(title="Loop contract", json_schema_extra={"dependentRequired": {"states": ["start"]}})
 
     json_schema: Text | None = Field(None, alias="$schema")
     """Where an editor finds this schema."""
@@ -197,7 +197,7 @@ class Contract(Clause):
     """What the loop is for."""
     scope: Scope = Field(default_factory=Scope)
     start: Text | None = None
-    """The first state. By default, the first one listed."""
+    """The first state. `states` needs it."""
     states: Annotated[dict[Text, State], Field(min_length=1)] | None = None
     """The states, by name. By default: work, verify, and then done, work again or escalated."""
     progress: Text | None = None
@@ -224,7 +224,7 @@ class Contract(Clause):
 
     @property
     def first_state(self) -> str:
-        return self.start or next(iter(self.graph))
+        return self.start or "work"
 
 
 def json_schema() -> dict[str, Any]:

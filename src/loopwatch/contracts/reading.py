@@ -45,10 +45,15 @@ def parse(content: bytes) -> Contract:
         fix = "Write the number 1, or upgrade loopwatch if the file is newer."
         raise NotAContractError(_error("unknown-version", ("contract_version",), message, fix))
     try:
-        return Contract.model_validate(document)
+        contract = Contract.model_validate(document)
     except ValidationError as error:
         details = enumerate(error.errors(include_url=False))
         raise NotAContractError(*(_explain(detail, index < MAX_GUESSES) for index, detail in details)) from None
+    # Not "the first one listed": a formatter may sort the keys.
+    if contract.states and not contract.start:
+        fix = f'Name the first state, as in "start": {quoted(next(iter(contract.states)))}.'
+        raise NotAContractError(_error("missing-key", ("start",), '"start" is required beside "states".', fix))
+    return contract
 
 
 def _error(code: str, place: Place, message: str, fix: str) -> Finding:
@@ -60,12 +65,18 @@ def _too_deep() -> NotAContractError:
     return NotAContractError(_error("too-deep", (), message, "Check that this is the right file."))
 
 
+def _number(text: str) -> float:
+    """To JSON Schema, 200.0 is an integer."""
+    value = float(text)
+    return int(value) if value.is_integer() else value
+
+
 def _decode(content: bytes) -> Any:
     if len(content) > MAX_BYTES:
         message = f"The file is larger than {MAX_BYTES:,} bytes."
         raise NotAContractError(_error("too-large", (), message, "Split the loop into several contracts."))
     try:
-        return json.loads(content, object_pairs_hook=_Object)
+        return json.loads(content, object_pairs_hook=_Object, parse_float=_number)
     except RecursionError:
         raise _too_deep() from None
     except json.JSONDecodeError as error:

@@ -1,6 +1,7 @@
 """Reduces a contract to the terms that hooks enforce: plain JSON, with its text made fit for a note."""
 
 import re
+from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +44,9 @@ def _problem(root: str, path: str, reason: str) -> dict[str, Any]:
 
 
 def _terms(contract: Contract, file: Path, root: str) -> dict[str, Any]:
-    switch = locate(contract.disable_switch, root) if contract.disable_switch else ""
+    switch = locate(contract.disable_switch.strip(), root) if contract.disable_switch else ""
     own_files = filter(None, (normalise(str(file)), locate(".loopwatch.toml", root), switch))
-    own_gate = _OWN_GATE.model_copy(update={"paths": list(own_files)})
+    own_gate = _OWN_GATE.model_copy(update={"paths": list(map(escape, own_files))})
     escalation = contract.escalation
     return {
         "version": 1,
@@ -70,13 +71,17 @@ def _gate(name: str, gate: Gate) -> dict[str, Any]:
         "shown": f'the gate "{excerpt(name, 60)}".' + (f" {reason}." if reason else ""),
         "commands": [shell.split(command)[0].words for command in gate.commands],
         "paths": _globs(gate.paths),
-        "tools": gate.tools,
+        "tools": [glob.strip().lower() for glob in gate.tools],
     }
 
 
 def _globs(globs: list[str]) -> list[list[str]]:
-    """Each glob with a piece of its text that every match holds."""
-    return [[glob, max(re.split(r"\[.*\]|[*?/]", normalise(glob).lower())[-3:], key=len)] for glob in globs]
+    return [[glob, _clue(glob)] for glob in map(str.strip, globs)]
+
+
+def _clue(glob: str) -> str:
+    """The last piece of a glob's plain text, which every match holds."""
+    return ["", *filter(None, re.split(r"\[.*\]|[*?/]", normalise(glob).lower()))][-1]
 
 
 def _check(index: int, command: str, root: str) -> dict[str, Any]:

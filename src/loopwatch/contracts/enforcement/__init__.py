@@ -8,9 +8,10 @@ from typing import Any
 
 from loopwatch.clients.protocol import BEFORE_TOOL, SESSION_START, STOP, TURN_START, Hook, Reply
 from loopwatch.contracts.enforcement import calls, turns
-from loopwatch.contracts.enforcement.ledger import Ledger, Records, run_terms
+from loopwatch.contracts.enforcement.ledger import Ledger, run_terms
 from loopwatch.core.events import Call
 from loopwatch.core.observation import Observation
+from loopwatch.runtime.store import Records
 
 
 def pin(path: str, project: str) -> dict[str, Any]:
@@ -37,6 +38,8 @@ def enforce(
     if "problem" in ledger.terms:
         if ledger.first_time("problem") or (hook.moment == SESSION_START and not hook.events):
             ledger.toast(ledger.terms["problem"])
+            # A headless run shows no toast.
+            ledger.say("note", f"Leave this to the user, and tell them in your answer: {ledger.terms['problem']}")
         return ledger.close()
     turns.keep_time(ledger, now)
     for _, observation in observations:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from loopwatch.contracts.enforcement.ledger import RUN_VARIABLE, Ledger
 
-_UNITS = {"tool_calls": "tool calls", "minutes": "minutes", "retries": "retries"}
+_UNITS = {"tool_calls": ("tool call", "tool calls"), "minutes": ("minute", "minutes"), "retries": ("retry", "retries")}
 
 
 class Halt(NamedTuple):
@@ -20,7 +20,7 @@ class Halt(NamedTuple):
 
 
 def amount(budget: str, number: float) -> str:
-    return f"{number:,.10g} {_UNITS[budget]}"
+    return f"{number:,.10g} {_UNITS[budget][number != 1]}"
 
 
 def spend(ledger: Ledger, budget: str, number: float = 1) -> None:
@@ -66,7 +66,7 @@ def halt(ledger: Ledger) -> Halt | None:
         return Halt(reason, "To carry on, delete that file yourself and send a prompt.", at_once=True)
     if not ledger.run["spent"]:
         return None
-    way_on = f"To grant the budgets again, send the prompt `{_carry_on_prompt(ledger)}`"
+    way_on = f"To grant the budgets again, send the halted session the prompt `{_carry_on_prompt(ledger)}`"
     way_on += f", or use a new {RUN_VARIABLE}." if ledger.session["run"] else "."
     return Halt(f"{terms['title']} has spent its budget of {ledger.run['spent']}.", way_on, at_once=False)
 

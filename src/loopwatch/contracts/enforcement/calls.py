@@ -1,7 +1,10 @@
 """What happens before and after a tool call."""
 
+from typing import Any
+
 from loopwatch.contracts.enforcement import budgets, gates, verification
-from loopwatch.contracts.enforcement.ledger import Ledger, remember
+from loopwatch.contracts.enforcement.ledger import Ledger
+from loopwatch.core.detectors.base import remember
 from loopwatch.core.events import Call
 from loopwatch.core.observation import Observation, observe
 
@@ -14,12 +17,12 @@ def before(ledger: Ledger, call: Call) -> None:
     ledger.session["sees_before"] = True
     call = call._replace(cwd=call.cwd or ledger.hook.cwd)
     seen = observe(call)
-    key = call.call_id or seen.signature
-    start = ledger.session["started"].get(key)
-    if not start or (not call.call_id and start["by"] == ledger.registration):
+    started = ledger.session["started"]
+    # A second registration brings the same id again.
+    if not (start := started.get(call.call_id)):
         admitted = _admit(ledger, seen)
-        start = {"by": ledger.registration, "admitted": admitted, "cwd": call.cwd, "edits": ledger.work["edits"]}
-        remember(ledger.session["started"], key, start)
+        start = {"call": seen.signature, "admitted": admitted, "cwd": call.cwd, "edits": ledger.work["edits"]}
+        remember(started, call.call_id or seen.signature, start)
     if not start["admitted"] and (halt := budgets.halt(ledger)):
         ledger.say("deny", budgets.instruction(ledger, halt))
     elif gate := gates.holding(ledger.terms, seen):
@@ -33,17 +36,28 @@ def before(ledger: Ledger, call: Call) -> None:
 
 
 def after(ledger: Ledger, seen: Observation) -> None:
-    call, started = seen.call, ledger.session["started"]
-    start = started.pop(call.call_id, None) if call.call_id else started.get(seen.signature)
+    call, start = seen.call, _take_start(ledger.session["started"], seen)
     if not start:
         _count_late(ledger, seen)
     if call.refused or (start and not start["admitted"]):
         return
     if seen.failed:
-        remember(ledger.run["failing"], _attempt(ledger, seen))
+        remember(ledger.run["failing"], _attempt(ledger, seen), True)
     elif call.error is False:
         ledger.run["failing"].pop(_attempt(ledger, seen), None)
-    verification.record(ledger, seen, start or {"cwd": call.cwd, "edits": ledger.work["edits"]})
+    # A hook's folder has followed the command's own `cd`. A call that has a folder of its own began there.
+    folder = start["cwd"] if start and call.cwd == ledger.hook.cwd else call.cwd
+    verification.record(ledger, seen, folder, overtaken=bool(start and start["edits"] != ledger.work["edits"]))
+
+
+def _take_start(started: dict[str, Any], seen: Observation) -> dict[str, Any] | None:
+    """What `before` noted of a call. Some clients give a call's two events no common id."""
+    key = seen.call.call_id or ""
+    if key not in started:
+        alike = [name for name, start in reversed(started.items()) if start["call"] == seen.signature]
+        key = next((name for name in alike if started[name]["admitted"] or seen.call.refused), "")
+    start: dict[str, Any] | None = started.pop(key, None)
+    return start
 
 
 def _attempt(ledger: Ledger, seen: Observation) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from loopwatch.contracts.enforcement import lines
 from loopwatch.core import paths, shell
+from loopwatch.core.edits import first_text
 from loopwatch.core.observation import EDIT, Observation
 
 # Programs whose arguments name another program to run.
@@ -15,13 +16,15 @@ _RUNNERS = frozenset(
 
 def holding(terms: dict[str, Any], seen: Observation) -> str:
     """The gate's name and reason, or ""."""
-    steps = [inner for step in lines.steps(seen.command, seen.call.cwd) for inner in lines.unwrapped(step)]
+    command = first_text(seen.call.input, ("command",)) or ""  # Other tools than the shell's run commands too.
+    outer = lines.steps(command, lines.first_folder(seen.call, seen.call.cwd))
+    steps = [inner for step in outer for inner in lines.unwrapped(step)]
     effects = [lines.writes(step) for step in steps]
     changed = list(seen.paths) if seen.kind == EDIT else [path for effect in effects for path in effect.paths]
     removed = [path for effect in effects for path in effect.removed]
     for gate in terms["gates"]:
         if (
-            any(_fits(seen.call.tool.lower(), glob.lower()) for glob in gate["tools"])
+            any(_fits(seen.call.tool.lower(), glob) for glob in gate["tools"])
             or any(_runs(step.simple, pattern) for pattern in gate["commands"] for step in steps)
             or any(covers(gate["paths"], path, terms["root"]) for path in changed)
             or any(_holds(path, glob, terms["root"]) for glob in gate["paths"] for path in removed)

@@ -2,31 +2,18 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 from loopwatch.clients.protocol import Hook, Reply
+from loopwatch.core.detectors.base import remember
 from loopwatch.core.hashing import digest
 from loopwatch.core.paths import normalise
 from loopwatch.core.wording import guard_note
+from loopwatch.runtime.store import Records
 
 RUN_VARIABLE = "LOOPWATCH_RUN"
 
 _PREFIX = "contract:1:"  # With the version of these records.
-_MOST_REMEMBERED = 64
-
-
-class Records(Protocol):
-    def get(self, key: str) -> dict[str, Any]: ...
-
-    def put(self, key: str, value: dict[str, Any], /) -> None: ...
-
-
-def remember(table: dict[str, Any], key: str, value: Any = True) -> None:
-    """Add to a table that forgets its oldest entry."""
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > _MOST_REMEMBERED:
-        del table[next(iter(table))]
 
 
 def _named_run(environ: Mapping[str, str]) -> str:
@@ -84,7 +71,7 @@ class Ledger:
         """True once in a session for each topic, and again when the budgets have been granted anew."""
         key = f"{self.session['run']} {self.run['grants']} {topic}"
         is_new = key not in self.session["told"]
-        remember(self.session["told"], key)
+        remember(self.session["told"], key, True)
         return is_new
 
     def say(self, field: str, text: str) -> None:

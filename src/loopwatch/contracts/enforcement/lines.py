@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loopwatch.core import shell
+from loopwatch.core.edits import first_text
+from loopwatch.core.events import Call
 from loopwatch.core.paths import normalise
 
 _SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell", "eval")
@@ -39,6 +41,10 @@ def steps(command: str, folder: str) -> list[Step]:
         if shell.program(argv) in ("cd", "pushd", "popd", "set-location"):
             folder = locate(argv[-1] if len(argv) > 1 else "~/", folder)
     return found
+
+
+def first_folder(call: Call, cwd: str) -> str:
+    return locate(first_text(call.input, ("workdir",)) or ".", cwd)
 
 
 def unwrapped(step: Step, depth: int = 0) -> Iterator[Step]:

@@ -18,24 +18,19 @@ def keep_time(ledger: Ledger, now: float) -> None:
 
 
 def start(ledger: Ledger) -> None:
-    prompt = str(ledger.hook.payload.get("prompt"))
-    if "<loop-guard>" in prompt[:200]:
-        return  # Some clients pass our own send-back on as a prompt.
-    session, terms = ledger.session, ledger.terms
-    admitted = {key: start for key, start in session["started"].items() if start["admitted"]}
-    session.update(started=admitted, refusals={}, new_turn=True)
+    ledger.session.update(refusals={}, new_turn=True)
     budgets.check(ledger)
-    if budgets.renew(ledger, prompt):
+    if budgets.renew(ledger, str(ledger.hook.payload.get("prompt"))):
         ledger.say("note", "The user has granted the budgets again. Tool calls work: go on with the task.")
     if halt := budgets.halt(ledger):
         ledger.toast(str(halt))
         ledger.say("note", budgets.instruction(ledger, halt))
     elif ledger.first_time("terms"):
-        _brief(ledger, terms)
+        _brief(ledger)
 
 
-def _brief(ledger: Ledger, terms: dict[str, Any]) -> None:
-    used = ledger.run["used"]
+def _brief(ledger: Ledger) -> None:
+    terms, used = ledger.terms, ledger.run["used"]
     left = [budgets.amount(key, round(limit - used.get(key, 0), 1)) for key, limit in terms["budgets"].items()]
     status = f"{terms['title']} is in force" + (f", with {', '.join(left)} left." if left else ".")
     ledger.toast(status)
@@ -51,7 +46,7 @@ def finish(ledger: Ledger) -> None:
     verdict = f"the work is unverified: {_listed(missing)} has not been seen to pass since the last edit."
     if halt := budgets.halt(ledger):
         if missing:
-            ledger.toast(verdict)
+            ledger.toast(f"{halt.reason} Also, {verdict}")
         ledger.stop(str(halt))
     elif missing and not _waits_for_subagent(ledger.hook.payload):
         stops = ledger.session["stops"]

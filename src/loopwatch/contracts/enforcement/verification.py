@@ -23,13 +23,12 @@ def attempted(terms: dict[str, Any], command: str) -> str:
     return next((check["id"] for check in terms["checks"] if _span(check, steps)), "")
 
 
-def record(ledger: Ledger, seen: Observation, start: dict[str, Any]) -> None:
-    """Take in a finished call. `start` has the folder and the count of edits at the time it began."""
+def record(ledger: Ledger, seen: Observation, folder: str, *, overtaken: bool) -> None:
+    """Take in a finished call. It began in `folder`, and is `overtaken` if a file changed while it ran."""
     terms, work = ledger.terms, ledger.work
     if not terms["checks"]:
         return
-    overtaken = start["edits"] != work["edits"]
-    steps = lines.steps(seen.command, start["cwd"])
+    steps = lines.steps(seen.command, lines.first_folder(seen.call, folder))
     spans = {check["id"]: span for check in terms["checks"] if (span := _span(check, steps))}
     last_edit = _last_edit(terms, seen, steps, {at for span in spans.values() for at in span})
     if last_edit is not None:
@@ -86,13 +85,22 @@ def _flaw(check: dict[str, Any], seen: Observation, steps: list[lines.Step], spa
         return "it was not seen to finish"
     simples = [step.simple for step in steps]
     earlier, later = simples[: span[0]], simples[span[0] + len(check["words"]) - 1 :]
-    pipefail = any(simple.words[::2] == ["set", "pipefail"] and simple.words[1].startswith("-") for simple in earlier)
-    carriers = ("&&", "|", "|&") if pipefail else ("&&",)
+    options = [simple.words for simple in earlier if simple.words[::2] == ["set", "pipefail"]]
+    carriers = ("&&", "|", "|&") if options and options[-1][1].startswith("-") else ("&&",)
     if later[-1].joiner == "&" or any(simple.joiner not in carriers for simple in later[:-1]):
         return "what followed it hid its exit code"
-    if any(simple.joiner in ("||", "(") or not simple.argv or simple.words[0] in _ALTERING for simple in earlier):
+    after_brackets = ")" in seen.command.rpartition("".join(check["words"][0][:1]) or " ")[0]
+    if any(_casts_doubt(simple, after_brackets) for simple in earlier):
         return "what came before it could have skipped or altered it"
     return ""
+
+
+def _casts_doubt(earlier: shell.Simple, after_brackets: bool) -> bool:
+    if not earlier.argv or earlier.words[0] in _ALTERING or earlier.joiner in ("||", "("):
+        return True
+    if earlier.words[0] in ("cd", "set"):  # In a subshell, these are soon undone.
+        return after_brackets or earlier.joiner in ("|", "&")
+    return "".join(earlier.words).count("`") % 2 == 1
 
 
 def _last_edit(terms: dict[str, Any], seen: Observation, steps: list[lines.Step], checking: set[int]) -> int | None:

@@ -1,0 +1,123 @@
+"""How Claude Code is started for one arm, and what its output says."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loopwatch.clients.claude_code.registration import REGISTRATION
+from loopwatch.core.safe_text import MASK, excerpt
+from loopwatch.core.settings import needs_before_tool
+from loopwatch.forensics.ab import checkout
+from loopwatch.forensics.ab.arms import Arm, host_of
+from loopwatch.forensics.ab.process import Finished
+from loopwatch.install.commands import hook_command
+from loopwatch.install.hooks_file import RefusedError
+from loopwatch.install.machine import unsupported_events
+from loopwatch.runtime.folders import Folders
+
+# Set when we are run by an agent. The client would take itself for part of that agent's session.
+_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "OLDPWD")
+_OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_SHORTEST_KEY = 4
+
+
+class Outcome(NamedTuple):
+    error: str = ""
+    hit_limit: bool = False
+    denied_calls: int = 0
+    cost_usd: float | None = None
+
+
+def environment(cwd: Path, scratch: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in checkout.environment().items() if name not in _SESSION_VARIABLES}
+    return inherited | {"PWD": str(cwd), "CLAUDE_CODE_TMPDIR": str(scratch)}
+
+
+def settings(arm: Arm, home: str, old_roots: Iterable[str], ours: Mapping[str, Any]) -> dict[str, Any]:
+    """For `--settings`. Its `env` outranks that of the user's settings files, which a plain variable does not."""
+    env = {
+        # These two also reach any hooks that the user has installed, and keep them out of the user's history.
+        "LOOPWATCH_ENABLED": "true" if arm.loopwatch else "false",
+        "LOOPWATCH_HOME": home,
+        "LOOPWATCH_NOTIFY_COMMAND": "",
+        "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    }
+    result: dict[str, Any] = {"env": env, "permissions": {"deny": [*_deny_rules(old_roots)]}}
+    result["cleanupPeriodDays"] = 36_500  # The client deletes old sessions as it runs, and the log may be one.
+    if arm.url:
+        env |= {"ANTHROPIC_BASE_URL": arm.url, "ANTHROPIC_CUSTOM_HEADERS": ""} | dict.fromkeys(_OTHER_PROVIDERS, "")
+        # With no key at all, the client would send the user's own sign-in to this endpoint.
+        env |= dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), arm.key or "none")
+    elif arm.key:
+        env |= {"ANTHROPIC_API_KEY": arm.key, "ANTHROPIC_AUTH_TOKEN": ""}
+    if arm.url or arm.key:
+        result["apiKeyHelper"] = ""
+    if arm.loopwatch:
+        before_tool = needs_before_tool(ours)
+        events = [*REGISTRATION.events, *([REGISTRATION.before_tool] if before_tool else [])]
+        command = hook_command(REGISTRATION.name, Folders(home, home), before_tool=before_tool)
+        too_new = unsupported_events(REGISTRATION)
+        result["hooks"] = {event: [REGISTRATION.entry(event, command)] for event in events if event not in too_new}
+    return result
+
+
+def forget(session_id: str) -> None:
+    """Remove what the client keeps of a session apart from its log."""
+    home = REGISTRATION.files(Path())["user"].parent
+    for kind in ("session-env", "file-history", "tasks"):
+        shutil.rmtree(home / kind / session_id, ignore_errors=True)
+
+
+def _deny_rules(roots: Iterable[str]) -> Iterable[str]:
+    """Refuse edits under the user's checkout, and commands that name it."""
+    for root in roots:
+        posix = re.sub(r"^(\w):", lambda drive: f"/{drive[1].lower()}", root.replace("\\", "/"))
+        yield f"Edit({'' if posix.startswith('~') else '/'}{posix}/**)"
+        for opening in ("", "* ", '*"', "*'", "*="):
+            for ending in ("", "/*", " *", '"*', "'*"):
+                yield f"Bash({opening}{root}{ending})"
+
+
+def outcome(finished: Finished, keys: Iterable[str]) -> Outcome:
+    if finished.status is None:
+        return Outcome(hit_limit=True)
+    result = _result(finished.stdout)
+    hit_limit = result.get("subtype") == "error_max_turns"
+    error = ""
+    if not hit_limit and (finished.status or result.get("is_error") or not result):
+        said = result.get("result") or " ".join(map(str, result.get("errors") or ())) or finished.stderr[-2000:]
+        error = excerpt(without_keys(str(said), keys), 300) or f"the client exited with {finished.status}"
+    return Outcome(error, hit_limit, len(result.get("permission_denials") or ()), result.get("total_cost_usd"))
+
+
+def _result(stdout: str) -> dict[str, Any]:
+    for line in reversed(stdout.split("\n")):
+        try:
+            event = json.loads(line)
+        except ValueError:
+            continue
+        if isinstance(event, dict) and event.get("type") == "result":
+            return event
+    return {}
+
+
+def known_keys(arm: Arm, project: Path) -> list[str]:
+    """Servers quote the key that they refuse, and it may have no shape that gives it away."""
+    variables = list(os.environ.items())
+    for path in REGISTRATION.files(project).values():
+        with contextlib.suppress(RefusedError):
+            configured = REGISTRATION.read(path).setting("env")
+            variables += configured.items() if isinstance(configured, dict) else ()
+    keys = [arm.key, *(str(value) for name, value in variables if name.upper().endswith(("KEY", "TOKEN", "SECRET")))]
+    return sorted((key for key in keys if len(key) >= _SHORTEST_KEY), key=len, reverse=True)
+
+
+def without_keys(text: str, keys: Iterable[str]) -> str:
+    for key in keys:
+        text = text.replace(key, MASK)
+    return re.sub(r"https?://[^\s\[\]]+", lambda url: host_of(url[0]), text)

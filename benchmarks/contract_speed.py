@@ -4,6 +4,7 @@ import json
 import sys
 import timeit
 from functools import partial
+from time import process_time
 
 from loopwatch.contracts import rules
 from loopwatch.contracts.reading import NotAContractError, parse
@@ -36,12 +37,12 @@ def validate(content):
 
 
 def main():
-    print(f"Validation, best of {ROUNDS} interleaved rounds. Growth is the largest rise in time per state.")
+    print(f"Validation, CPU time, best of {ROUNDS} interleaved rounds. Growth is the largest rise in time per state.")
     print(f"{'states':<22}" + "".join(f"{size:>11,}" for size in SIZES) + "   growth")
     worst = 0
     for name, shape in SHAPES.items():
         runs = [partial(validate, contract(shape, size)) for size in SIZES]
-        rounds = [[timeit.timeit(run, number=1) for run in runs] for _ in range(ROUNDS)]
+        rounds = [[timeit.timeit(run, timer=process_time, number=1) for run in runs] for _ in range(ROUNDS)]
         times = list(map(min, zip(*rounds, strict=True)))
         each = [time / size for time, size in zip(times, SIZES, strict=True)]
         growth = max(each[1] / each[0], each[2] / each[1])

@@ -1,6 +1,6 @@
 """`loopwatch scan` on the logs that the real assistants write."""
 
-from tests.clients.harness.project import RUN_TESTS
+from tests.clients.harness.project import FAILING_EDIT, RUN_TESTS
 from tests.clients.harness.steps import Shell, Subagent
 
 
@@ -20,6 +20,13 @@ def test_a_fork_counts_only_its_own_calls(claude, project):
     sessions = claude.sandbox.json("scan")["sessions"]
     found = {session["id"]: (session["calls"], len(session["loops"])) for session in sessions}
     assert found == {first.session_id: (3, 1), fork.session_id: (1, 0)}
+
+
+def test_a_denied_call_is_refused_and_a_rejected_edit_failed(claude, project):
+    script = [Shell("rm calc.py"), FAILING_EDIT.steps[0], "Done."]
+    claude.run(script, args=["--disallowedTools=Bash(rm *)"])
+    (session,) = claude.sandbox.json("scan")["sessions"]
+    assert (session["calls"], session["refused_calls"], session["failed_calls"]) == (2, 1, 1)
 
 
 def test_a_stop_by_the_hooks_is_an_abort(claude, project):

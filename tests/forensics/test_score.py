@@ -1,5 +1,12 @@
-import pytest
+from random import Random
+from string import ascii_uppercase
 
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopwatch.core.events import Text
+from loopwatch.forensics.scores import Scores
 from tests.forensics.samples import PHRASE, pi_go, pi_go_call, report_on
 
 
@@ -27,9 +34,14 @@ def test_verdicts(tmp_path, rows, figures):
     assert (report.think_run, report.reps, report.period, report.verdict) == figures
 
 
-def test_repetition_deep_inside_a_long_block_is_found(tmp_path):
+@given(st.integers(0, 9000), st.integers(16, 500), st.integers(9, 13))
+def test_repetition_is_found_wherever_it_lies_in_a_long_block(before, period, copies):
     filler = "".join(text for _, text in thoughts(900))
-    assert report_on(pi_go(tmp_path / "a.log", ("thinking", filler + PHRASE * 40 + filler))).reps == 40
+    unit = "".join(Random(period).choices(ascii_uppercase, k=period))
+    scores = Scores()
+    scores.take(Text(f"{filler[:before]}({unit * copies}){filler}", "thinking"))
+    scores.end()
+    assert (scores.reps, len(scores.unit)) == (copies, period)
 
 
 def test_the_command_prints_each_figure_and_exits_0(sandbox, tmp_path):

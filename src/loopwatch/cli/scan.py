@@ -22,7 +22,7 @@ from loopwatch.forensics.sweep import Progress, sweep
 def scan(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH...]", help="Logs, traces or folders. Default: each assistant's own folder."),
+        typer.Argument(metavar="PATH", help="Logs, traces or folders. Default: each assistant's own folder."),
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Only sessions active since: 12h, 7d, 2w or 2026-01-31.")

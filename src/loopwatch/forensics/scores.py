@@ -12,7 +12,15 @@ SUSPECT_THINK_RUN = 20
 
 _TAIL_BYTES = 8192
 _STEP_BYTES = 2048
+_PROBE = 32
+_REACH = _TAIL_BYTES // LOOP_REPS + _PROBE
 _INTENT = re.compile(r"let me (?:write|run|create|test|do)\b")
+
+
+def _recurs(data: bytes, since: int) -> bool:
+    """A quick look, which spares most text the search. It sees every repetition that is long enough to matter."""
+    ends = range(len(data), max(since, _PROBE), -2 * _PROBE)
+    return any(data.find(data[end - _PROBE : end], max(end - _REACH, 0), end - 1) >= 0 for end in ends)
 
 
 class _Passage:
@@ -36,7 +44,10 @@ class _Passage:
 
     def _search(self, new: bytes) -> None:
         tail = self._tail = (self._tail + new)[-_TAIL_BYTES:]
-        found = longest_repetition(tail, since=len(tail) - len(new))
+        since = len(tail) - len(new) - 4 * _PROBE  # A run may end before the first probe in the new text.
+        if not _recurs(tail, since):
+            return
+        found = longest_repetition(tail, since=since)
         if found.copies > self.best.copies:
             self.best, self.unit = found, tail[found.start : found.start + found.period]
 

@@ -120,7 +120,8 @@ class Reader(LogReader):
         results = [] if isinstance(content, str) else [block for block in content if block["type"] == "tool_result"]
         for result in results:
             if call := self.waiting.pop(result["tool_use_id"], None):
-                yield finished(answered(call, text_of(result.get("content")), bool(result.get("is_error")), at))
+                call = answered(call, text_of(result.get("content")), bool(result.get("is_error")), at)
+                yield finished(call._replace(refused=True) if call.error and row.get("toolDenialKind") else call)
         if not (results or row.get("isMeta") or row.get("isCompactSummary")) and _is_prompt(content):
             yield Turn(agent, at)
 

@@ -34,9 +34,20 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _HEX_ID = rb"\b(?=\d{0,63}[a-f])[0-9a-f]{8,64}(?:(?:-[0-9a-f]{4}){4}[0-9a-f]{8})?\b|\b\d{8}-[0-9a-f-]{27}"
 
-_FAILURE_CLUES = ("error", "fail", "exception", "not found", "no such", "fatal", "panic", "denied", "timed out")
+_FAILURE_CLUES = (
+    "e   assert",
+    "error",
+    "fail",
+    "exception",
+    "not found",
+    "no such",
+    "fatal",
+    "panic",
+    "denied",
+    "timed out",
+)
 _FAILURE_LINE = (
-    r"(?:E +)?[\w.]{0,80}(?:Error|Exception)(?::|$)|(?:--- )?FAIL|(?i:(?:\S{1,200} )?(?:error|fatal|panic)[:\[])"
+    r"E   assert|(?:E +)?[\w.]{0,80}(?:Error|Exception)(?::|$)|(?:--- )?FAIL|(?i:(?:\S{1,200} )?(?:error|fatal|panic)[:\[])"
     r"|npm (?:ERR!|error)|.{0,200}?(?:\b[1-9]\d{0,5} (?:failed|failing|errors?)\b|BUILD FAIL|error TS\d|: error\b"
     r"|: (?:command )?not found|: No such file|: Permission denied|syntax error|\*\*\* .{0,100}Error|TIMED OUT)"
 )
@@ -80,7 +91,7 @@ def failure_lines(output: str) -> list[str]:
 
 def error_line(output: str, reported: list[str]) -> str:
     """The line that best says what went wrong: a named error or failed test, before a total of them."""
-    telling = [line for line in reported if ": " in line or " - " in line]
+    telling = [line for line in reported if ": " in line or " - " in line or line.startswith("E ")]
     if telling or reported:
         return excerpt((telling or reported)[-1], 160)
     last = body(output)[-_FAILURE_TAIL:].strip().rpartition("\n")[2]

@@ -131,8 +131,13 @@ class Policy:
             "detector": detector,
             "first": findings[detector].calls[0],
             "calls": [],
+            "sources": {},
+            "blocked": [],
+            "level": 0,
+            "denials": 0,
+            "warned": False,
+            "batch": None,
         }
-        loop.update(sources={}, blocked=[], level=0, denials=0, warned=False, batch=None)
         agent.loops = [*agent.loops[1 - _MOST_LOOPS :], loop]
         return loop
 

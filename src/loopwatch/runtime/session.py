@@ -57,7 +57,8 @@ def handle(context: Context, hook: Hook, records: Records) -> Outcome | None:
         contract = inherited(root, records, context.environ)
     if contract is None and not resolved.values["enabled"]:
         return None
-    digests = {id(event): observe(event) for event in hook.events if isinstance(event, Call)}
+    calls = [event for event in hook.events if isinstance(event, Call)]
+    digests = {id(call): observe(call._replace(cwd=call.cwd or hook.cwd)) for call in calls}
     try:
         with records:
             state = records.get(key)

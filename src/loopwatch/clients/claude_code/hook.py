@@ -56,11 +56,13 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
         log_tail.skip_to_end(_log_path(hook), memory)
     elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
-        hook = hook._replace(events=(*_new_words(hook, memory), *hook.events))
-    # Until a batch event has been seen, there may be none registered to end the batch.
+        hook = hook._replace(events=(*_catch_up(hook, memory), *hook.events))
+    # Until a batch event has been seen, there may be none registered to end a batch, so the log has to say.
     batches = memory.setdefault("batches", {})
     if batches or event == "PostToolBatch":
         hook = hook._replace(batch=str(batches.get(agent, 0)))
+    else:
+        hook = hook._replace(batch=memory.get("responses", {}).get(text(hook.payload, "tool_use_id")) or None)
     if event in ("PostToolUse", "PostToolUseFailure"):
         memory["reports_each_call"] = True
     elif event == "PostToolBatch":
@@ -80,21 +82,21 @@ def _log_path(hook: Hook) -> str:
     return f"{path.removesuffix('.jsonl')}/subagents/agent-{hook.agent_id}.jsonl" if hook.agent_id else path
 
 
-def _new_words(hook: Hook, memory: dict[str, Any]) -> list[Text]:
-    """The text and thinking of the latest response, if the log has gained them since the last hook."""
+def _catch_up(hook: Hook, memory: dict[str, Any]) -> list[Text]:
+    """The words of the latest response, if the log has gained them. `memory` keeps the response of each call."""
     texts: list[Text] = []
     in_response = False
     for row in log_tail.newest_first(log_tail.new_lines(_log_path(hook), memory), b'"assistant"', b'"user"'):
         if row.get("type") == "user" and in_response:
             break
-        if row.get("type") == "assistant" and isinstance(message := row.get("message"), dict):
-            in_response = True
-            blocks = message["content"] if isinstance(message.get("content"), list) else []
-            texts[:0] = [
-                Text(text(block, block["type"]), block["type"])
-                for block in blocks
-                if isinstance(block, dict) and block.get("type") in ("text", "thinking")
-            ]
+        if row.get("type") != "assistant" or not isinstance(message := row.get("message"), dict):
+            continue
+        in_response = True
+        for block in reversed(message["content"]) if isinstance(message.get("content"), list) else ():
+            if (kind := text(block, "type")) in ("text", "thinking"):
+                texts.insert(0, Text(text(block, kind), kind))
+            elif kind == "tool_use" and not memory.get("batches"):
+                remember(memory.setdefault("responses", {}), text(block, "id")[:100], text(message, "id")[:100])
     return texts
 
 

@@ -27,8 +27,9 @@ def test_commands_compare_whole_with_white_space_collapsed(aware):
 
 @both
 def test_a_success_clears_the_count_and_a_relapse_is_a_new_loop(aware):
-    events = [fail(), fail(), run("pytest -q", "ok"), fail(), fail(), fail(), run("pytest -q", "ok"), *[fail()] * 3]
-    assert [call for call, _ in heard(events, progress_aware=aware, no_progress__enabled=False)] == [6, 10]
+    passes = run("pytest -q", "ok")
+    assert not heard([fail(), fail(), passes, fail(), fail()], progress_aware=aware)
+    assert [call for call, _ in heard([*[fail()] * 3, passes, *[fail()] * 3], progress_aware=aware)] == [3, 7]
 
 
 @both

@@ -117,7 +117,9 @@ def test_healthy_work_is_quiet(name):
 def test_a_cycle_is_judged_on_arguments_and_results():
     assert not heard(rounds(9, lambda n: [read(f"/p/{n}.py"), fresh_edit(n, f"/p/{n}.py")]))
     assert not heard(rounds(9, lambda n: [run("./next", f"item {n}"), run("./count", f"{n} done")]))
-    assert heard([read("/a"), read("/b"), read("/c")] * 3, no_progress__enabled=False) == [(9, "cycle")]
+    assert heard(
+        [read("/a"), read("/b"), read("/c")] * 3, no_progress__enabled=False, similar_calls__enabled=False
+    ) == [(9, "cycle")]
 
 
 def test_restarting_a_server_is_no_wait():

@@ -123,7 +123,10 @@ def observe(call: Call) -> Observation:
         signature=digest(f"{call.tool} {arguments}"),
         result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}",
         lines=frozenset(lines),
-        sketch=[word & 0xFFFF for word in sorted(word_hashes(arguments[:1000]))[:_SKETCH_SIZE]],
+        sketch=[
+            word & 0xFFFF
+            for word in sorted(word_hashes(arguments[:600]) - word_hashes(" ".join(call.input)))[:_SKETCH_SIZE]
+        ],
         label=_label(call, command, paths if kind != OTHER else ()),
         command=command,
         paths=paths,

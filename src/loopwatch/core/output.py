@@ -47,7 +47,8 @@ _FAILURE_CLUES = (
     "timed out",
 )
 _FAILURE_LINE = (
-    r"E   assert|(?:E +)?[\w.]{0,80}(?:Error|Exception)(?::|$)|(?:--- )?FAIL|(?i:(?:\S{1,200} )?(?:error|fatal|panic)[:\[])"
+    r"E   assert|(?:E +)?[\w.]{0,80}(?:Error|Exception)(?::|$)|(?:--- )?FAIL"
+    r"|(?i:(?:\S{1,200} )?(?:error|fatal|panic)[:\[])"
     r"|npm (?:ERR!|error)|.{0,200}?(?:\b[1-9]\d{0,5} (?:failed|failing|errors?)\b|BUILD FAIL|error TS\d|: error\b"
     r"|: (?:command )?not found|: No such file|: Permission denied|syntax error|\*\*\* .{0,100}Error|TIMED OUT)"
 )

@@ -82,9 +82,10 @@ class Policy:
         batch = seen.call.batch if seen else None
         warned = loop["warned"] and (batch is None or batch != loop["batch"])
         loop.update(summary=finding.summary, advice=finding.advice, repeats=finding.repeats)
+        loop["failing"] = bool(seen and seen.failed)
         if seen and mode in (DENY, STOP):
             calls = [step.signature for step in agent.steps if step.number in finding.calls]
-            loop.update(blocked=[*calls, finding.file], blocker=detector, edits=seen.kind == EDIT, failing=seen.failed)
+            loop.update(blocked=[*calls, finding.file], blocker=detector, edits=seen.kind == EDIT)
         first = not loop["level"] or (mode != LOG and not loop["warned"])
         stops = mode == STOP and warned
         if not (first or stops or (tripled and self._settings["progress_aware"])):

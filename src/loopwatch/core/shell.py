@@ -127,7 +127,7 @@ def writes_files(simple: Simple) -> bool:
         return True
     if name == "git":
         return _git_action(argv) in _GIT_WRITES and _GIT_BOOKKEEPING.isdisjoint(argv[-2:])
-    if not _FORMATTERS.isdisjoint(argv[:3]) and name not in _VIEWERS | _NO_OPS:
+    if not _FORMATTERS.isdisjoint(argv[:4]) and name not in _VIEWERS | _NO_OPS:
         return _DRY_RUN_FLAGS.isdisjoint(argv)
     if name == "gofmt":
         return "-w" in argv

@@ -100,9 +100,8 @@ class LoopWatch:
         if self._settings["mode"] == LOG or not self._watches(agent_id):
             return ""
         agent = self._agent(agent_id)
-        loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned"]]
-        dead_ends = [end for end in agent.dead_ends() if not any(end.split(" failed ")[0] in loop for loop in loops)]
-        return wording.hand_over([*loops, *dead_ends])
+        loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned"] and not loop["failing"]]
+        return wording.hand_over([*agent.dead_ends(), *loops])
 
     def restore(self, totals: dict[str, int], agent_id: str | None, stored: dict[str, Any], name: str = "") -> None:
         """Carry on from what `dump` gave. A hook loads only the agent that it is about."""

@@ -48,11 +48,17 @@ class Rereading(Detector):
         entry["sample"] = sorted(seen.lines)[:8]
         count = entry["count"] - 1
         # Rereading a plan is how work goes on. The loop is a context that is mostly refilled with the same files.
-        in_context = [file["count"] - 1 for file in opened.values() if file["batch"] == context]
-        if count < 2 or sum(in_context) < self.option["compaction_limit"] or 2 * in_context.count(0) >= len(in_context):
+        if count < 2 or self.state.get("explored") or sum(self._rereads_in_context()) < self.option["compaction_limit"]:
             return None
         summary = f"`{seen.show(path)}` was read again after each of {count} compactions, and nothing was changed"
         return Finding("compactions", count, entry["calls"], summary, _ADVICE_AFTER_COMPACTION)
 
+    def _rereads_in_context(self) -> list[int]:
+        """For each file opened since the last compaction, how many contexts had it before."""
+        context = str(self.state.get("compactions", 0))
+        return [file["count"] - 1 for file in self.state.get("opened", {}).values() if file["batch"] == context]
+
     def on_compact(self) -> None:
+        rereads = self._rereads_in_context()
+        self.state["explored"] = 2 * rereads.count(0) >= len(rereads)
         self.state.update(compactions=self.state.get("compactions", 0) + 1, rereads={})

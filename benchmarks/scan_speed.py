@@ -1,6 +1,6 @@
 """How fast `loopwatch scan` is, how it scales and how much memory it takes, on invented logs. Linux only.
 
-Every run is a whole process, start-up included. It needs 1.5 GB of temporary space.
+Every run is a whole process, start-up included. It needs 1.5 GB of temporary space, and an idle machine.
 """
 
 import json
@@ -77,12 +77,12 @@ def main():
         for _ in range(_ROUNDS):
             decoding, serial = _measure(["-c", _DECODE, small], small, one), _scan(small, small_loops, one)
             ratios.append(serial.cpu_seconds / decoding.cpu_seconds)
-            parallel.append(_scan(small, small_loops, cores).seconds)
+            parallel.append(_scan(small, small_loops, cores).cpu_seconds)
         folder, log = _scan(large, large_loops, cores), _scan(single, single_loops, cores)
     busy = folder.cpu_seconds / folder.seconds
     results = [
         ("100 MB on one core, against only decoding it", statistics.median(ratios), "times", 15),
-        ("1 GB against 100 MB", folder.seconds / statistics.median(parallel), "times", 12),
+        ("CPU time, 1 GB against 100 MB", folder.cpu_seconds / statistics.median(parallel), "times", 12),
         (f"Idle share of {len(cores)} cores, 1 GB", 100 * (1 - busy / len(cores)), "%", 25),
         ("Peak memory, 1 GB folder", folder.megabytes, "MB", 300),
         ("Peak memory, 200 MB log", log.megabytes, "MB", 300),

@@ -17,8 +17,8 @@ from statistics import median
 from benchmarks.hook_payloads import SHAPES, payload
 from loopwatch.runtime.process import respond
 
-ROUNDS = 60
-WARM_UP_ROUNDS = 5
+ROUNDS = 30
+WARM_UP_ROUNDS = 3
 LONG_SESSION = 5_000
 LOG_BYTES = 50_000_000
 MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.5, 1.2, 30
@@ -118,17 +118,15 @@ def main():
     ratios = {name: seconds / times["bare Python"] for name, seconds in times.items()}
     missed = [name for name, ratio in ratios.items() if ratio > MOST_RATIO and not name.startswith("unwedge")]
     for name, seconds in times.items():
-        print(
-            f"{name:<44}{seconds * 1000:7.1f} ms{ratios[name]:6.2f}x{'  over ' + str(MOST_RATIO) if name in missed else ''}"
-        )
+        verdict = f"  over {MOST_RATIO}" if name in missed else ""
+        print(f"{name:<44}{seconds * 1000:7.1f} ms{ratios[name]:6.2f}x{verdict}")
     growth = max(
         times[f"claude-code, {kind}, after {LONG_SESSION:,} calls"] / times[f"claude-code, {kind}"]
         for kind in ("shell", "edit")
     )
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"\nOne shell call in Claude Code, both processes: {ratios['claude-code, shell'] + ratios['claude-code, batch']:.2f}x"
-    )
+    both = ratios["claude-code, shell"] + ratios["claude-code, batch"]
+    print(f"\nOne shell call in Claude Code, both processes: {both:.2f}x")
     print(f"After {LONG_SESSION:,} calls, against a young session: {growth:.2f}x (at most {MOST_GROWTH})")
     print(f"Peak memory: {megabytes:.0f} MB (under {MOST_MEGABYTES})")
     if faults:

@@ -35,7 +35,7 @@ def respond(data: bytes, arguments: list[str], environ: Mapping[str, str]) -> st
     # Imported here, so that a broken installation fails inside `run`'s guard.
     from loopwatch import clients
     from loopwatch.clients.protocol import Reply, UnknownPayloadError
-    from loopwatch.runtime import folders, session, store
+    from loopwatch.runtime import folders, session, store, transaction
 
     now, options, hook = time.time(), _options(arguments), None
     client = options.get("--client", clients.DEFAULT_CLIENT)
@@ -51,12 +51,12 @@ def respond(data: bytes, arguments: list[str], environ: Mapping[str, str]) -> st
         if (hook := adapter.read(payload)) is None:
             return ""
         context = session.Context(client, adapter, home, environ, now, "--no-before-tool" in options)
-        outcome = store.using(home.state, now, lambda records: session.handle(context, hook, records))
+        outcome = store.using(home.state, now, lambda records: transaction.handle(context, hook, records))
         if outcome is None:
             return ""
         reply = outcome.reply
         try:
-            session.publish(outcome, home)
+            transaction.publish(outcome, home)
         except OSError as error:
             warning = _fault(error, home.state, now, client, hook.session_id if outcome.hook.can_toast else "")
             reply = reply._replace(toast=f"{reply.toast}\n{warning}".strip())

@@ -1,4 +1,4 @@
-"""One hook's work on its session: load the state, run the engine and the contract, and save, in one transaction."""
+"""Runs the engine and the contract on one hook's events, with the store locked."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from loopwatch.core.safe_text import excerpt
 from loopwatch.core.settings import DENY, LOG, STOP, needs_before_tool, only_logging
 from loopwatch.core.watch import LoopWatch
 from loopwatch.runtime import history, project, settings
-from loopwatch.runtime.folders import Folders, project_root
+from loopwatch.runtime.folders import Folders
 from loopwatch.runtime.outbox import Outbox
 from loopwatch.runtime.store import DAY, Records
 
@@ -40,60 +40,11 @@ class Outcome(NamedTuple):
     notify_command: str
 
 
-def handle(context: Context, hook: Hook, records: Records) -> Outcome | None:
-    key = f"session:{context.client}:{hook.session_id}"
-    # Whatever is slow comes before the lock: digesting output, validating settings, reading a contract.
-    known = records.get(key)
-    root = known.get("project") or project_root(hook.cwd)
-    resolved = settings.load(context.folders, root, context.environ, records)
-    contract = known.get("contract")
-    if contract is None and resolved.values["contract"] and resolved.values["enabled"]:
-        from loopwatch.contracts.enforcement import pin
-
-        contract = pin(resolved.values["contract"], root)
-    elif contract is None and context.environ.get("LOOPWATCH_RUN"):
-        from loopwatch.contracts.enforcement import inherited
-
-        contract = inherited(root, records, context.environ)
-    if contract is None and not resolved.values["enabled"]:
-        return None
-    calls = [event for event in hook.events if isinstance(event, Call)]
-    digests = {id(call): observe(call._replace(cwd=call.cwd or hook.cwd)) for call in calls}
-    try:
-        with records:
-            state = records.get(key)
-            if not state:
-                records.delete_expired()
-            state.setdefault("project", root)
-            if contract is not None:
-                state.setdefault("contract", contract)
-            placed = context.adapter.place(hook, state.setdefault("adapter", {}))
-            outcome = placed and _Session(context, placed, records, state, resolved).run(digests)
-            records.put(key, state)
-            return outcome
-    except (LookupError, TypeError, AttributeError):
-        # State of a shape that this release does not know would fail again on every call.
-        records.delete(_agent_key(context.client, hook))
-        records.put(key, {name: known[name] for name in ("project", "contract") if name in known})
-        raise
-
-
-def publish(outcome: Outcome, folders: Folders) -> None:
-    """Once the transaction is over: write the history, and tell `notify_command` of stops and repeated warnings."""
-    for row in outcome.alerts:
-        repeated = row["level"] > 1 and row["action"] != LOG and row["toast"]
-        if outcome.notify_command and (repeated or row["action"] == STOP):
-            from loopwatch.runtime import notify
-
-            notify.send(outcome.notify_command, row, folders.config)
-        history.add(folders.state, row)
-
-
-def _agent_key(client: str, hook: Hook) -> str:
+def agent_key(client: str, hook: Hook) -> str:
     return f"agent:{client}:{hook.session_id}:{hook.agent_id or ''}"
 
 
-class _Session:
+class Session:
     def __init__(
         self, context: Context, hook: Hook, records: Records, state: dict[str, Any], resolved: settings.Resolved
     ) -> None:
@@ -105,7 +56,7 @@ class _Session:
         self._alerts: list[dict[str, Any]] = []
 
     def run(self, digests: dict[int, Observation]) -> Outcome:
-        hook, key = self._hook, _agent_key(self._context.client, self._hook)
+        hook, key = self._hook, agent_key(self._context.client, self._hook)
         self._watch.restore(self._state.get("totals", {}), hook.agent_id, self._records.get(key), hook.agent_name)
         if not self._muted:
             self._give_notices()

@@ -131,6 +131,12 @@ def test_turns_compactions_and_subagents(codex):
     assert codex.call("post_spawn_agent").tool == "Agent"
 
 
+def test_a_subagents_compaction_shows_only_in_its_log(codex, log):
+    append_rows(log, item(type="ContextCompaction"))
+    assert codex.send("pre_shell", agent_id="helper").events == (Compact(),)
+    assert codex.send("pre_shell", agent_id="helper").events == codex.send("pre_shell").events == ()
+
+
 def test_answers_hold_only_fields_that_codex_knows(codex):
     assert codex.answer("post_shell_ok", Reply(toast="T", note="N")) == {
         "systemMessage": "T",

@@ -4,7 +4,7 @@ import pytest
 
 from tests.clients.harness.codex import DIRECT_MODEL, as_patch
 from tests.clients.harness.project import FAILING_EDIT, FAILURE, LOOPS, REWORK, change
-from tests.clients.harness.steps import Shell, Tool, Usage, Write
+from tests.clients.harness.steps import Shell, Subagent, Tool, Usage, Write
 from tests.clients.harness.terminal import terminal
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -70,7 +70,10 @@ def test_a_patch_that_applies_at_last_is_quiet(codex, project):
     assert run.notes() == []
 
 
-def test_what_failed_is_handed_on_after_a_compaction(codex):
-    run = codex.run([*FAILURE.steps, [Shell("ls"), Usage(input_tokens=1_000_000)]])
+@pytest.mark.parametrize("agent", ["main", "helper"])
+def test_what_failed_is_handed_on_after_a_compaction(codex, agent):
+    steps = [*FAILURE.steps, [Shell("ls"), Usage(input_tokens=1_000_000)], Shell("pwd")]
+    run = codex.run(steps if agent == "main" else [Subagent(steps)])
     assert run.requests_of("compaction")
-    assert "compacted" in run.notes()[-1][1] and "sh test.sh" in run.notes()[-1][1]
+    _, (_, note) = run.notes(agent)
+    assert "compacted" in note and "sh test.sh" in note

@@ -61,7 +61,7 @@ def test_fixing_and_retesting_is_quiet(client):
 
 
 def test_a_batch_that_fails_from_one_cause_is_quiet(client, project):
-    run = client.run([Shell("ls"), [Shell(f"sh test.sh {part}") for part in ("unit", "api", "cli", "web")]])
+    run = client.run([[Shell(f"sh test.sh {part}") for part in ("unit", "api", "cli", "web")]])
     assert project.test_runs == 4
     assert run.notes() == run.toasts == []
 

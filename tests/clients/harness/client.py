@@ -62,7 +62,7 @@ class Run:
 
 
 class Client:
-    """Subclasses say how to start it (`environment`, `run`, `interactive_command`) and speak its API (`parse`, `render`)."""
+    """A subclass starts it (`environment`, `run`, `interactive_command`) and speaks its API (`parse`, `render`)."""
 
     def __init__(self, sandbox):
         self.sandbox = sandbox

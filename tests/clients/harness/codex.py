@@ -32,6 +32,10 @@ class Codex(Client):
     settings_file = ".codex/hooks.json"
     model = CODE_MODE_MODEL
 
+    def __init__(self, sandbox):
+        super().__init__(sandbox)
+        self._tasks = {}
+
     def environment(self):
         return {"SCRIPTED_KEY": "dummy"}
 
@@ -59,7 +63,10 @@ class Codex(Client):
             agent = SIDE
         elif "CHECKPOINT COMPACTION" in "".join(strings(items[-1])):
             agent = COMPACTION
-        return Request(path, body, body["model"], items, "\n".join(strings(addressed)), agent)
+        # A compacted subagent's task is gone from its conversation, but its thread goes on.
+        thread = body.get("client_metadata", {}).get("thread_id")
+        task = self._tasks[thread] = self._tasks.get(thread, "") + "\n".join(strings(addressed))
+        return Request(path, body, body["model"], items, task, agent)
 
     def render(self, request, blocks, usage):
         items = [item for block in blocks for item in self._items(block)]

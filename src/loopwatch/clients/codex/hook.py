@@ -62,7 +62,10 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
         own.clear()
         log_tail.skip_to_end(log, own)
         return hook
-    events: list[Event] = [*log_so_far.catch_up(log, own)]
+    lines = log_tail.new_lines(log, own)
+    # Only the main agent's compaction is followed by a SessionStart.
+    events: list[Event] = [Compact()] if hook.agent_id and log_so_far.shows_compaction(lines) else []
+    events += log_so_far.catch_up(lines, own)
     hook = hook._replace(batch=own.get("batch"))
     if hook.pending and hook.pending.tool == tools.PATCH:
         from loopwatch.clients.codex import failed_patches

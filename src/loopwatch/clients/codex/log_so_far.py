@@ -19,9 +19,13 @@ def finished_item(path: str, call_id: str) -> dict[str, Any]:
     return {}
 
 
-def catch_up(path: str, memory: dict[str, Any]) -> list[Text]:
+def shows_compaction(lines: list[bytes]) -> bool:
+    rows = log_tail.newest_first(lines, b'"ContextCompaction"')
+    return any(text(_payload(row).get("item"), "type") == "ContextCompaction" for row in rows)
+
+
+def catch_up(lines: list[bytes], memory: dict[str, Any]) -> list[Text]:
     """Return the new words of the latest response, and keep a name for that response in `memory["batch"]`."""
-    lines = log_tail.new_lines(path, memory)
     texts: list[Text] = []
     batch = ""
     for row in log_tail.newest_first(lines, b'"token_count"', b'"AgentMessage"', b'"Reasoning"'):

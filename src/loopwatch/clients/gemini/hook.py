@@ -15,7 +15,7 @@ _OF_NO_INTEREST = ("PreCompress", "BeforeModel", "AfterModel", "BeforeToolSelect
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
-    # Never `can_ask`: a headless run would wait for the answer forever, and a hook cannot tell that it is in one.
+    # Never `can_ask`: a headless run ends without a word at the question, and a hook cannot tell that it is in one.
     hook = payloads.envelope(payload)._replace(can_toast=True)
     match payload["hook_event_name"]:
         case "BeforeTool" | "AfterTool" if payload.get("tool_name") == "complete_task":

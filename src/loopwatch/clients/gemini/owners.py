@@ -14,6 +14,7 @@ from loopwatch.clients.protocol import Hook
 from loopwatch.core.hashing import digest
 
 _MOST_RUNNING = 16
+_NOT_WAITING = ("", "success", "error", "cancelled")
 
 
 class Owner(NamedTuple):
@@ -67,8 +68,7 @@ def owner_of(hook: Hook, running: list[dict[str, str]]) -> Owner | None:
 def _message_with_call(log: str, hook: Hook) -> dict[str, Any]:
     message = latest_message(log)
     calls = message["toolCalls"] if isinstance(message.get("toolCalls"), list) else []
-    # An agent that has ended no longer has a call waiting.
-    waiting = [(call.get("name"), call.get("args")) for call in calls if text(call, "status") == "scheduled"]
+    waiting = [(call.get("name"), call.get("args")) for call in calls if text(call, "status") not in _NOT_WAITING]
     return message if (hook.payload["tool_name"], hook.payload["tool_input"]) in waiting else {}
 
 

@@ -122,6 +122,11 @@ def test_a_cycle_is_judged_on_arguments_and_results():
     ) == [(9, "cycle")]
 
 
+def test_rereading_through_the_shell_after_each_compaction():
+    files = [run(f"cd /p && sed -n 1,30p {name}", read(name).output) for name in ("a.py", "b.py", "c.py")]
+    assert heard([*files, Compact()] * 3) == [(9, "rereading")]
+
+
 def test_restarting_a_server_is_no_wait():
     assert heard([fail("pkill app; ./app & sleep 5; curl -f localhost", "refused")] * 3)
 

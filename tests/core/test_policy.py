@@ -77,6 +77,12 @@ def test_stop_needs_a_warning_that_the_model_has_seen():
     assert actions(batched, mode="stop") == [(3, "warn"), (5, "stop")]
 
 
+@pytest.mark.parametrize("mode", ["deny", "stop"])
+def test_rereading_as_the_note_says_is_not_punished(mode):
+    files = [read(path) for path in ("/a", "/b", "/c")]
+    assert actions([*files, *[fail()] * 3, *files, files[-1]], mode=mode) == [(6, "warn")]
+
+
 def test_stop_sees_a_respelled_repeat():
     assert actions([*[fail()] * 3, fail("python -m pytest -q")], mode="stop") == [(3, "warn"), (4, "stop")]
 

@@ -78,22 +78,27 @@ class Policy:
         detector = next(name for name in findings if mode_of(self._settings, name) == mode)
         finding = findings[detector]
         loop = self._loop_for(agent, findings, detector)
+        # The note tells the agent to reread, and a rule that only now joins in must not punish that.
+        warned_of = [name for name in findings if _source(name, findings[name]) in loop["warned_of"]]
+        goes_on = not loop["warned_of"] or warned_of or (seen and seen.failed)
         tripled = self._absorb(loop, findings, number)
         batch = seen.call.batch if seen else None
-        warned = loop["warned"] and (batch is None or batch != loop["batch"])
+        ignored = loop["warned_of"] and goes_on and (batch is None or batch != loop["batch"])
         loop.update(summary=finding.summary, advice=finding.advice, repeats=finding.repeats)
         loop["failing"] = bool(seen and seen.failed)
-        if seen and mode in (DENY, STOP):
+        if seen and goes_on and mode in (DENY, STOP):
             calls = [step.signature for step in agent.steps if step.number in finding.calls]
             loop.update(blocked=[*calls, finding.file], blocker=detector, edits=seen.kind == EDIT)
-        first = not loop["level"] or (mode != LOG and not loop["warned"])
-        stops = mode == STOP and warned
+        first = not loop["level"] or (mode != LOG and not loop["warned_of"])
+        stops = mode == STOP and ignored
         if not (first or stops or (tripled and self._settings["progress_aware"])):
             return None
         who = wording.subagent_title(agent_id, agent.name) if agent_id else ""
         nudge = wording.stop(finding.summary, who) if stops else wording.warning(finding, who, again=not first)
         alike = len({step.label for step in agent.steps if step.number in finding.calls}) == 1
-        loop.update(warned=loop["warned"] or mode != LOG, batch=batch, level=1 if first else loop["level"] + 1)
+        loop.update(batch=batch, level=1 if first else loop["level"] + 1)
+        if mode != LOG:
+            loop["warned_of"] = list(loop["sources"])
         loop["silence"] = wording.silence(findings, seen if alike else None, self._root)
         for counts in loop["sources"].values():
             counts[0] = counts[1]
@@ -123,7 +128,7 @@ class Policy:
         return None
 
     def _loop_for(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
-        for known in reversed(agent.loops):
+        for known in agent.loops[::-1]:
             if any(_is_part_of(known, name, finding, agent.steps) for name, finding in findings.items()):
                 return known
         self.loop_count += 1
@@ -136,7 +141,7 @@ class Policy:
             "blocked": [],
             "level": 0,
             "denials": 0,
-            "warned": False,
+            "warned_of": [],
             "batch": None,
         }
         agent.loops = [*agent.loops[1 - _MOST_LOOPS :], loop]

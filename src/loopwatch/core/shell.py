@@ -22,6 +22,7 @@ _VIEWERS = _SEARCHES | _names(
     "cat head tail less nl sed awk ls ll dir tree pwd wc sort uniq cut tr jq stat file du od xxd "
     "get-content get-childitem select-object"
 )
+_PAGERS = _names("cat nl sed head get-content")
 _GIT_VIEWS = _names("status diff log show blame grep ls-files rev-parse branch")
 _WRITERS = _names(
     "mv cp rm rmdir touch mkdir ln patch tee truncate chmod apply_patch "
@@ -139,6 +140,13 @@ def writes_files(simple: Simple) -> bool:
 def script_writes(command: str) -> bool:
     """Whether a script inside the command line visibly writes a file."""
     return any(clue in command for clue in _SCRIPT_WRITES)
+
+
+def file_shown(command: str) -> str:
+    """The file that a command line shows first, as with `cat` or `sed -n`, or ""."""
+    simples = (simple.argv for simple in split(command[:1000]))
+    argv = next((argv for argv in simples if program(argv) not in _SCAFFOLDING), [])
+    return argv[-1] if program(argv) in _PAGERS and len(argv) > 1 and not argv[-1].startswith("-") else ""
 
 
 def _sleep_seconds(argv: list[str]) -> float:

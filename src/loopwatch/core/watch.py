@@ -100,7 +100,7 @@ class LoopWatch:
         if self._settings["mode"] == LOG or not self._watches(agent_id):
             return ""
         agent = self._agent(agent_id)
-        loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned"] and not loop["failing"]]
+        loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned_of"] and not loop["failing"]]
         return wording.hand_over([*agent.dead_ends(), *loops])
 
     def restore(self, totals: dict[str, int], agent_id: str | None, stored: dict[str, Any], name: str = "") -> None:

@@ -1,6 +1,5 @@
 """One hook's work: what is slow before the lock, one transaction, and the history after it."""
 
-
 from loopwatch.clients.protocol import Hook
 from loopwatch.core.events import Call
 from loopwatch.core.observation import observe

@@ -2,14 +2,24 @@
 
 from typing import ClassVar
 
+from loopwatch.core import shell
 from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
-from loopwatch.core.observation import READ, Observation
+from loopwatch.core.observation import READ, SHELL, Observation
+from loopwatch.core.paths import normalise
 
 _ADVICE = "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
 _ADVICE_AFTER_COMPACTION = (
     "Reading it all again will fill the context again. Write down what you know and the next step, read only the "
     "part that this step needs, and make the change, or ask the user."
 )
+
+
+def _file_read(seen: Observation) -> str:
+    if seen.failed or not seen.looks:
+        return ""
+    if seen.kind == SHELL and (shown := shell.file_shown(seen.command)):
+        return normalise(shown, seen.call.cwd)
+    return seen.paths[0] if seen.kind == READ and seen.paths else ""
 
 
 class Rereading(Detector):
@@ -23,9 +33,8 @@ class Rereading(Detector):
         step = steps[-1]
         if seen.waits or (step.changes and step.new_call):
             self.state.clear()
-        if seen.kind != READ or seen.failed or not seen.paths:
+        if not (path := _file_read(seen)):
             return None
-        path = seen.paths[0]
         rereads = self.state.setdefault("rereads", {})
         if step.new_lines:
             rereads.pop(path, None)

@@ -26,13 +26,23 @@ class Terminal:
         # Screens draw spaces as cursor moves, and backticks as colour.
         while _squeezed(text) not in _squeezed(screen := strip_escapes(self._shown.decode(errors="replace"))):
             assert time.monotonic() < deadline, f"{text!r} never showed in:\n{' '.join(screen.split())[-3000:]}"
-            if not select.select([self._descriptor], [], [], 1)[0]:
+            if not self._read():
                 os.write(self._descriptor, pressing.encode())
-                continue
-            chunk = os.read(self._descriptor, 65536)
-            self._shown += chunk
-            for query, reply in _QUERIES.items():
-                os.write(self._descriptor, reply * chunk.count(query))
+
+    def wait_until_still(self):
+        deadline = time.monotonic() + 20
+        while self._read() and time.monotonic() < deadline:
+            pass
+
+    def _read(self):
+        """Whether anything was drawn within a second."""
+        if not select.select([self._descriptor], [], [], 1)[0]:
+            return False
+        chunk = os.read(self._descriptor, 65536)
+        self._shown += chunk
+        for query, reply in _QUERIES.items():
+            os.write(self._descriptor, reply * chunk.count(query))
+        return True
 
 
 def _squeezed(text):
@@ -48,7 +58,8 @@ def terminal(client, script, command=None):
         with client.started(
             command or client.interactive_command(), script, run, env={"TERM": "xterm-256color"}, **streams
         ):
-            yield Terminal(ours, run)
+            yield (screen := Terminal(ours, run))
+            screen.wait_until_still()  # Ending the client sooner would cut off a hook's payload.
     finally:
         os.close(ours)
         os.close(theirs)

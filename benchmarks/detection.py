@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 from unwedge.adapters.claude_code import turn_from_hook
@@ -34,23 +35,30 @@ def loopwatch_alerts(path):
     return {run["id"]: [alert["call"] for alert in run["alerts"]] for run in runs}
 
 
+@cache
 def unwedge_alerts(path):
-    """Its rules alone, in hint mode, fed as its own hook would be."""
+    """Its rules alone, in hint mode. Each agent and turn gets a guard of its own, which spares it false alarms."""
     alerts = {}
     for run in rows(path):
-        guard, turns = Guard("", None, GuardConfig(shadow=False)), 0
+        guards, calls = {}, 0
         alerts[run["id"]] = []
-        for number, call in enumerate((step for step in run["steps"] if step["type"] == "call"), 1):
-            payload = {"tool_name": call["tool"], "tool_input": call["input"]}
-            if call["error"]:
-                payload |= {"hook_event_name": "PostToolUseFailure", "error": call["output"]}
-            else:
-                payload |= {"hook_event_name": "PostToolUse", "tool_response": call["output"]}
-            if turn := turn_from_hook(payload, turns + 1):
-                turns += 1
+        for step in run["steps"]:
+            if step["type"] == "turn":
+                guards.pop(step["agent_id"], None)
+            if step["type"] != "call":
+                continue
+            calls += 1
+            guard, turns = guards.get(step["agent_id"]) or (Guard("", None, GuardConfig(shadow=False)), 0)
+            if turn := turn_from_hook(_as_payload(step), turns + 1):
+                guards[step["agent_id"]] = guard, turns + 1
                 if guard.on_turn(turn).decision.action in (*HINT_ACTIONS, Action.ESCALATE):
-                    alerts[run["id"]].append(number)
+                    alerts[run["id"]].append(calls)
     return alerts
+
+
+def _as_payload(call):
+    event, field = ("PostToolUseFailure", "error") if call["error"] else ("PostToolUse", "tool_response")
+    return {"hook_event_name": event, "tool_name": call["tool"], "tool_input": call["input"], field: call["output"]}
 
 
 def seconds(work, *arguments):
@@ -87,13 +95,14 @@ def score(corpus, alerts_of):
 def main(corpus):
     if not (corpus / "labels.jsonl").is_file():
         sys.exit(f"{corpus} holds no labels.jsonl. docs/benchmarks.md describes the corpus.")
-    ours, theirs = score(corpus, loopwatch_alerts), score(corpus, unwedge_alerts)
+    timings = {}
     for name in ("labelled", "everyday"):
         path = corpus / f"runs/{name}.jsonl.gz"
         pairs = [(seconds(python, "-c", DECODE, path), seconds(loopwatch_alerts, path)) for _ in range(TIMING_ROUNDS)]
         decoding, replay = map(min, zip(*pairs, strict=True))
-        measure = f"Replay time against decoding, {name}"
-        ours[measure], theirs[measure] = f"{replay / decoding:.1f}x", f"{seconds(unwedge_alerts, path) / decoding:.1f}x"
+        timings[f"Replay time against decoding, {name}"] = replay / decoding, seconds(unwedge_alerts, path) / decoding
+    ours = score(corpus, loopwatch_alerts) | {measure: f"{both[0]:.1f}x" for measure, both in timings.items()}
+    theirs = score(corpus, unwedge_alerts) | {measure: f"{both[1]:.1f}x" for measure, both in timings.items()}
     print(f"{'':<44}{'loopwatch':>10}{'unwedge':>10}")
     for measure in ours:
         print(f"{measure:<44}{ours[measure]:>10}{theirs[measure]:>10}")

@@ -22,6 +22,7 @@ WARM_UP_ROUNDS = 3
 LONG_SESSION = 5_000
 LOG_BYTES = 50_000_000
 MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.5, 1.2, 30
+COMPARISONS = "unwedge|project scope"  # The target is for the command that user scope registers.
 REPOSITORY = Path(__file__).parent.parent
 SETTINGS = 'fail_limit = 4\nignore_commands = ["git status*"]\nignore_paths = ["*.md"]\n[cycle]\nmode = "log"\n'
 # Run from a small process, since a child's peak includes what its parent held when it was forked.
@@ -64,7 +65,7 @@ class User:
             respond(self.payload(kind, session), arguments, {})
 
     def seconds(self, command, kind, session):
-        """A session of None is a young one: it has made five calls before this."""
+        """A session of None is a young one: loopwatch has seen five calls of it, and unwedge none."""
         if session is None:
             session = f"young-{next(numbers)}"
             for earlier in ("shell", "edit", "shell", "edit", "shell"):
@@ -89,7 +90,7 @@ def cases(folder, programs):
     aged.work_for_long("long")
     yield "bare Python", (plain, ["python", "-c", "import json,sys; json.load(sys.stdin)"], "shell", "s")
     for kind in ("shell", "edit"):
-        yield f"unwedge, {kind}", (plain, ["unwedge", "hook"], kind, "s")
+        yield f"unwedge, {kind}", (plain, ["unwedge", "hook"], kind, None)
     for kind in ("shell", "edit", "batch"):
         yield f"claude-code, {kind}", (plain, None, kind, None)
     for kind in ("shell", "edit"):
@@ -116,7 +117,7 @@ def main():
         faults = [path.read_text() for path in folder.glob("*/.local/state/loopwatch/faults.jsonl")]
     times = {name: median(each[name] for each in rounds[WARM_UP_ROUNDS:]) for name in timed}
     ratios = {name: seconds / times["bare Python"] for name, seconds in times.items()}
-    missed = [name for name, ratio in ratios.items() if ratio > MOST_RATIO and not name.startswith("unwedge")]
+    missed = [name for name, ratio in ratios.items() if ratio > MOST_RATIO and not re.search(COMPARISONS, name)]
     for name, seconds in times.items():
         verdict = f"  over {MOST_RATIO}" if name in missed else ""
         print(f"{name:<44}{seconds * 1000:7.1f} ms{ratios[name]:6.2f}x{verdict}")

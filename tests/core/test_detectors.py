@@ -3,7 +3,7 @@ import json
 import pytest
 
 from loopwatch.core.detectors import DETECTORS
-from loopwatch.core.events import Call, Compact, Text, Turn
+from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 from loopwatch.core.watch import LoopWatch
 from loopwatch.forensics.traces import events_of
 from tests.core.calls import ERROR, edit, fail, fresh_edit, heard, read, refused_edit, rounds, run, tool, tweak, write
@@ -76,6 +76,7 @@ HEALTHY = {
     "code": [Text("```\n" + "assert handler(request) is None\n" * 40 + "```")],
     "eleven copies": [Text(SENTENCE * 11)],
     "a count of finished work": [Text(f"Noted, {n}/9 of the agents have finished.") for n in range(9)],
+    "a reply to each background task": [Notification(), Text("Still waiting for the other reviewers.")] * 9,
     "short answers to different prompts": [Turn(), Text("Done.")] * 9,
 }
 

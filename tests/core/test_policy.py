@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from loopwatch.core.events import Compact, Turn
+from loopwatch.core.events import Compact, Notification, Turn
 from loopwatch.core.settings import needs_before_tool
 from loopwatch.core.watch import LoopWatch
 from tests.core.calls import alerts, fail, fresh_edit, heard, read, refused_edit, rounds, run, tweak
@@ -50,6 +50,7 @@ def test_deny_warns_first_and_then_refuses_with_the_reason():
         (run("pip install pytest", "installed"), True),
         (run("sleep 60"), True),
         (Turn(), True),
+        (Notification(), True),
         (read(), False),
         (run("ls", "a.py"), False),
         (run("true"), False),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.invented_logs import Log
-from loopwatch.core.events import Call, Compact, Text, Turn
+from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 from loopwatch.forensics import rows
 from loopwatch.forensics.sessions import open_log
 from tests.forensics.samples import LOGS, calls_in, pi_go, pi_go_call, read_rows, report_on, write_rows
@@ -75,7 +75,7 @@ def test_claude_code_turns_compactions_and_unanswered_calls(tmp_path):
         log.response({"type": "thinking", "thinking": "Hm."}, log.use("Bash", {"command": "sleep 99"}))
         log.prompt("[Request interrupted by user]")
     events = list(open_log(log.path).events())
-    assert list(map(type, events)) == [Turn, Compact, Text, Call]
+    assert list(map(type, events)) == [Turn, Notification, Compact, Text, Call]
     assert events[-1].refused
 
 

@@ -80,6 +80,10 @@ class Agent:
         for detector in self._detectors:
             detector.on_compact()
 
+    def on_notification(self) -> None:
+        for detector in self._detectors:
+            detector.on_notification()
+
     def dead_ends(self) -> list[str]:
         """What failed more than once in this turn or the last, and has not worked since."""
         repeated = [end for end in self._dead_ends.values() if end["count"] > 1]

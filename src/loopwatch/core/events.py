@@ -57,4 +57,11 @@ class Compact(NamedTuple):
     at: float | None = None
 
 
-Event = Turn | Call | Text | Compact
+class Notification(NamedTuple):
+    """A background task reported to the agent. It starts no turn, but it is news."""
+
+    agent_id: str | None = None
+    at: float | None = None
+
+
+Event = Turn | Call | Text | Compact | Notification

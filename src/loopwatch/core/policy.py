@@ -43,6 +43,10 @@ def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[St
 def start_turn(agent: Agent) -> None:
     """Lift denials, and keep only the loops that run from turn to turn."""
     agent.loops = [loop for loop in agent.loops if any(key.startswith(_CROSS_TURN) for key in loop["sources"])]
+    lift_all_denials(agent)
+
+
+def lift_all_denials(agent: Agent) -> None:
     for loop in agent.loops:
         loop["blocked"] = []
 
@@ -85,6 +89,8 @@ class Policy:
         batch = seen.call.batch if seen else None
         ignored = loop["warned_of"] and goes_on and (batch is None or batch != loop["batch"])
         loop.update(summary=finding.summary, advice=finding.advice, repeats=finding.repeats)
+        if loop["detector"] in findings:
+            loop["title"] = findings[loop["detector"]].summary
         loop["failing"] = bool(seen and seen.failed)
         if seen and goes_on and mode in (DENY, STOP):
             calls = [step.signature for step in agent.steps if step.number in finding.calls]

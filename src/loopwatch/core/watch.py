@@ -7,7 +7,7 @@ from loopwatch.core import paths, policy, wording
 from loopwatch.core.agent import Agent, Findings
 from loopwatch.core.alerts import Alert, Loop, Nudge
 from loopwatch.core.detectors.base import remember
-from loopwatch.core.events import Call, Compact, Event, Text, Turn
+from loopwatch.core.events import Call, Compact, Event, Notification, Text, Turn
 from loopwatch.core.observation import OTHER, Observation, observe
 from loopwatch.core.settings import LOG, complete
 
@@ -68,6 +68,9 @@ class LoopWatch:
         elif isinstance(event, Compact):
             agent.on_compact()
             policy.lift_denials(agent, None)
+        elif isinstance(event, Notification):
+            agent.on_notification()
+            policy.lift_all_denials(agent)
         elif isinstance(event, Text) and self._watches(event.agent_id):
             return self._respond(agent, event.agent_id, agent.on_text(event, self.calls), None)
         return None
@@ -149,7 +152,7 @@ class LoopWatch:
         alert = self._policy.respond(agent, agent_id, findings, seen, self.calls)
         for loop in agent.loops:
             if loop["last"] == self.calls:
-                span = Loop(loop["number"], agent_id, loop["detector"], loop["summary"], loop["first"], self.calls)
+                span = Loop(loop["number"], agent_id, loop["detector"], loop["title"], loop["first"], self.calls)
                 remember(self._loops, str(span.number), span)
         return alert
 

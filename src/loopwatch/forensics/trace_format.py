@@ -54,7 +54,13 @@ class CompactStep(_Step):
     type: Literal["compact"]
 
 
-Step = Annotated[TurnStep | CallStep | TextStep | CompactStep, Field(discriminator="type")]
+class NotificationStep(_Step):
+    """A background task reported to the agent."""
+
+    type: Literal["notification"]
+
+
+Step = Annotated[TurnStep | CallStep | TextStep | CompactStep | NotificationStep, Field(discriminator="type")]
 _STEP: TypeAdapter[Step] = TypeAdapter(Step)
 
 

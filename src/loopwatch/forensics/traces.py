@@ -5,11 +5,14 @@ from typing import Any
 
 from loopwatch.clients.claude_code.results import finished
 from loopwatch.clients.records import Row
-from loopwatch.core.events import Call, Compact, Event, Text, Turn
+from loopwatch.core.events import Call, Compact, Event, Notification, Text, Turn
 
 FORMAT_VERSION = 1
 
-_STEP_TYPES = {Turn: "turn", Call: "call", Text: "text", Compact: "compact"}
+_STEP_TYPES = {Turn: "turn", Call: "call", Text: "text", Compact: "compact", Notification: "notification"}
+_BARE_STEPS: dict[object, type[Turn | Compact | Notification]] = {
+    _STEP_TYPES[kind]: kind for kind in (Turn, Compact, Notification)
+}
 _ALWAYS_WRITTEN = ("agent_id", "tool", "input", "output", "error", "channel", "text")
 _NAME, _NUMBER = (str, type(None)), (int, float, type(None))
 
@@ -90,4 +93,4 @@ def _event(step: Row) -> Event | None:
         )
     if kind == "text":
         return Text(step["text"], get("channel", "text"), agent, at)
-    return Turn(agent, at) if kind == "turn" else Compact(agent, at) if kind == "compact" else None
+    return _BARE_STEPS[kind](agent, at) if kind in _BARE_STEPS else None

@@ -5,14 +5,14 @@ from typing import Any
 
 from loopwatch.clients import log_tail, payloads, protocol
 from loopwatch.clients.claude_code import tools
+from loopwatch.clients.claude_code.results import NOTIFICATION
 from loopwatch.clients.payloads import text
 from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
 from loopwatch.core.detectors.base import remember
-from loopwatch.core.events import Call, Compact, Text, Turn
+from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 
 _MOST_BATCH_CALLS = 100
 _MOST_AGENTS = 50
-_NOTIFICATION = "<task-notification>"
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
@@ -36,9 +36,9 @@ def read(payload: dict[str, Any]) -> Hook | None:
             return hook._replace(events=tuple(map(tools.from_batch, usable[-_MOST_BATCH_CALLS:])))
         case "PreToolUse":
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=tools.pending(payload), can_ask=True)
-        case "UserPromptSubmit" if (prompt := text(payload, "prompt").lstrip()).startswith(_NOTIFICATION):
+        case "UserPromptSubmit" if (prompt := text(payload, "prompt").lstrip()).startswith(NOTIFICATION):
             task = prompt.partition("<task-id>")[2].partition("<")[0]
-            return hook._replace(moment=protocol.OTHER, returned_agent=task or None)
+            return hook._replace(moment=protocol.OTHER, events=(Notification(),), returned_agent=task or None)
         case "UserPromptSubmit":
             return hook._replace(moment=protocol.TURN_START, events=(Turn(),))
         case "SubagentStart" if hook.agent_id:

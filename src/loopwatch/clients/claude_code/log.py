@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from loopwatch.clients.claude_code.results import finished, text_of
+from loopwatch.clients.claude_code.results import NOTIFICATION, finished, text_of
 from loopwatch.clients.records import (
     Abort,
     Echo,
@@ -18,7 +18,7 @@ from loopwatch.clients.records import (
     arguments,
     moment,
 )
-from loopwatch.core.events import Call, Compact, Text, Turn
+from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 
 BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
@@ -28,7 +28,7 @@ BOOKKEEPING = frozenset(
 )
 _CONVERSATION = ("user", "assistant", "system", "attachment")
 # The client writes these in the user's name.
-_NOT_PROMPTS = ("<task-notification>", "<command-name>", "<local-command-", "<bash-", "[Request interrupted")
+_NOT_PROMPTS = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted")
 _TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _UUID_LENGTH = 36
 
@@ -122,17 +122,21 @@ class Reader(LogReader):
             if call := self.waiting.pop(result["tool_use_id"], None):
                 call = answered(call, text_of(result.get("content")), bool(result.get("is_error")), at)
                 yield finished(call._replace(refused=True) if call.error and row.get("toolDenialKind") else call)
-        if not (results or row.get("isMeta") or row.get("isCompactSummary")) and _is_prompt(content):
-            yield Turn(agent, at)
+        if not (results or row.get("isMeta") or row.get("isCompactSummary")):
+            yield from _prompt(content, agent, at)
 
 
-def _is_prompt(content: object) -> bool:
-    return not text_of(content).lstrip().startswith(_NOT_PROMPTS)
+def _prompt(content: object, agent: str | None, at: float | None) -> Iterator[Record]:
+    text = text_of(content).lstrip()
+    if text.startswith(NOTIFICATION):
+        yield Notification(agent, at)
+    elif not text.startswith(_NOT_PROMPTS):
+        yield Turn(agent, at)
 
 
 def _attachment(attachment: Row, agent: str | None, at: float | None) -> Iterator[Record]:
     kind = attachment.get("type")
-    if kind == "queued_command" and _is_prompt(attachment.get("prompt")):
-        yield Turn(agent, at)
+    if kind == "queued_command":
+        yield from _prompt(attachment.get("prompt"), agent, at)
     elif kind == "hook_stopped_continuation" and "loop" in str(attachment.get("message")).lower():
         yield Abort(str(attachment["message"]), agent, at)

@@ -5,6 +5,8 @@ from typing import Any
 
 from loopwatch.core.events import Call
 
+NOTIFICATION = "<task-notification>"  # How a prompt begins when a background task sent it.
+
 _REJECTION_TAGS = ("<tool_use_error>", "</tool_use_error>")
 _REFUSAL_STARTS = (
     "The user doesn't want to",

@@ -66,3 +66,6 @@ class Announcing(Detector):
     def on_turn(self, at: float | None) -> None:
         if self.state:
             self.state["prompted"] = True
+
+    def on_notification(self) -> None:
+        self.state.clear()  # "Still waiting" is a fair reply to each of several tasks that finish.

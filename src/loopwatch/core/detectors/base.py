@@ -78,6 +78,9 @@ class Detector:
     def on_compact(self) -> None:
         pass
 
+    def on_notification(self) -> None:
+        pass
+
 
 def remember(table: dict[str, Any], key: str, value: Any, most: int = MOST_KEYS) -> None:
     """Store a value as the newest, and forget the oldest if there are too many."""

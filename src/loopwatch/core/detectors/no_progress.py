@@ -6,6 +6,7 @@ from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, 
 from loopwatch.core.observation import Observation
 
 _DECAY = 0.85
+_CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.
 
 
 class NoProgress(Detector):
@@ -37,7 +38,7 @@ class NoProgress(Detector):
         if len({other.signature for other in steps if other.number in entry["calls"]}) == 1:
             return None  # One call, repeated, has rules and limits of its own.
         summary = f"{entry['count']} recent calls brought nothing new, the last being `{step.label}`"
-        return Finding("", entry["count"], entry["calls"], summary, USE_WHAT_YOU_HAVE, seen.error_line)
+        return Finding("", entry["count"], entry["calls"][-_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE, seen.error_line)
 
     def on_compact(self) -> None:
         self.state.clear()

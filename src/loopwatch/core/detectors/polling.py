@@ -24,3 +24,6 @@ class Polling(Detector):
             return None
         summary = f"`{step.label}` was polled {entry['count']} times with no wait and no news"
         return Finding(key, entry["count"], entry["calls"], summary, _ADVICE)
+
+    def on_notification(self) -> None:
+        self.state.clear()  # Something has finished, so another look is due.

@@ -70,6 +70,22 @@ HEALTHY = {
     "a to-do file rewritten as work goes on": rounds(8, lambda n: [write(f"{n} done", "/p/TODO"), fresh_edit(n)]),
     "rereading a plan after each compaction": rounds(9, lambda n: [read("/plan"), read(f"/p/{n}.py"), Compact()]),
     "scheduled turns": rounds(9, lambda n: [Turn(at=n * 600), run("./check", "fine", at=n * 600 + 5)]),
+    "passing tests that print errors": rounds(
+        6, lambda n: [fresh_edit(n), run("npm test", "Error: expected\n✓ returns 404 error\n12 passing")]
+    ),
+    "failures sent to a file": rounds(
+        6, lambda n: [fail("pytest > log", ""), run("tail log", f"{n} left"), fresh_edit(n)]
+    ),
+    "debug lines added and removed": rounds(
+        5, lambda n: [edit("a()", f"a(); print({n})"), run("./a", str(n)), edit(f"a(); print({n})", "a()")]
+    ),
+    "one command in several folders": [fail(cwd=f"/p/{name}") for name in "abc"]
+    + [run("go vet", cwd=name) for name in "abcdef"],
+    "one error fixed site by site": rounds(
+        5, lambda n: [fail("go build", f"./a.go:{n}0:2: undefined: old"), fresh_edit(n)]
+    ),
+    "dropping stashes": [run("git stash drop", f"Dropped stash (cefe727d834{n})") for n in range(6)],
+    "a command that waits by itself": [fail("kubectl wait pod/a", "timed out", duration_ms=60_000)] * 6,
     "a table": [Text("| name of the queue | not known yet |\n" * 40)],
     "a list": [Text("- [ ] to be filled in later\n" * 40)],
     "a rule": [Text("=" * 900 + "\n" + "-=" * 400)],
@@ -126,6 +142,24 @@ def test_a_cycle_is_judged_on_arguments_and_results():
 def test_rereading_through_the_shell_after_each_compaction():
     files = [run(f"cd /p && sed -n 1,30p {name}", read(name).output) for name in ("a.py", "b.py", "c.py")]
     assert heard([*files, Compact()] * 3) == [(9, "rereading")]
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([fail("sleep 2 && pytest")] * 25, (20, "polling")),
+        ([fail("docker compose restart && sleep 5 && curl -f localhost")] * 3, (3, "failing_command")),
+        ([run("gh run view 1", "in progress")] * 6, (6, "polling")),
+        ([fail("pytest > log", "")] * 3, (3, "failing_command")),
+        ([fail(f"curl -f host/{n} > out", f"no page {n}") for n in range(10)], (10, "error_streak")),
+        (
+            rounds(6, lambda n: [fail("go build", f"./a.go:{n}:2: undefined: x"), fresh_edit(n)]),
+            (11, "failing_command"),
+        ),
+    ],
+)
+def test_loops_in_disguise(events, expected):
+    assert heard(events) == [expected]
 
 
 def test_restarting_a_server_is_no_wait():

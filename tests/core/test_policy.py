@@ -5,7 +5,7 @@ import pytest
 from loopwatch.core.events import Compact, Notification, Turn
 from loopwatch.core.settings import needs_before_tool
 from loopwatch.core.watch import LoopWatch
-from tests.core.calls import alerts, fail, fresh_edit, heard, read, refused_edit, rounds, run, tweak
+from tests.core.calls import alerts, fail, fresh_edit, heard, read, refused_edit, rounds, run, tool, tweak
 from tests.core.test_detectors import LOOPS
 
 
@@ -49,6 +49,9 @@ def test_deny_warns_first_and_then_refuses_with_the_reason():
         (fresh_edit(1), True),
         (run("pip install pytest", "installed"), True),
         (run("sleep 60"), True),
+        (run("cd app", cwd="/p/app"), True),
+        (tool("mcp__db__migrate", ""), True),
+        (run("pip install x", "ERROR: the resolver is unsure"), True),
         (Turn(), True),
         (Notification(), True),
         (read(), False),
@@ -82,6 +85,21 @@ def test_stop_needs_a_warning_that_the_model_has_seen():
 def test_rereading_as_the_note_says_is_not_punished(mode):
     files = [read(path) for path in ("/a", "/b", "/c")]
     assert actions([*files, *[fail()] * 3, *files, files[-1]], mode=mode) == [(6, "warn")]
+
+
+def test_a_warning_about_one_loop_is_none_about_another():
+    assert actions([fail(), fail(), *[read()] * 3, fail()], mode="stop", no_progress__enabled=False) == [
+        (5, "warn"),
+        (6, "warn"),
+    ]
+    both = rounds(4, lambda number: [tweak(number), fail()])
+    assert heard(both, progress_aware=False) == [(6, "failing_command"), (7, "rework")]
+
+
+def test_the_one_deliberate_change_that_the_note_asks_for_is_not_stopped():
+    tries = rounds(2, lambda number: [fresh_edit(number), fail()])
+    assert actions([*[fail()] * 3, *tries], mode="stop") == [(3, "warn"), (7, "stop")]
+    assert actions([*map(tweak, range(1, 5)), fresh_edit(1), read(), tweak(5)], mode="stop") == [(4, "warn")]
 
 
 def test_stop_sees_a_respelled_repeat():
@@ -131,6 +149,13 @@ def test_the_suggested_setting_silences_the_alert(events):
         )
     assert alert.call not in dict(heard(events, **settings))
     assert "hunter2" not in alert.silence
+
+
+def test_a_failure_that_kept_changing_is_no_dead_end():
+    watch = LoopWatch()
+    for event in rounds(3, lambda number: [fail(error=f"{number} failed"), fresh_edit(number)]):
+        watch.feed(event)
+    assert watch.hand_over(None) == ""
 
 
 def test_a_compacted_agent_is_told_what_has_failed():

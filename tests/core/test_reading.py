@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopwatch.core import paths, shell
+from loopwatch.core import paths
 from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import observe
 from loopwatch.core.periods import longest_repetition
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.traits import traits_of
 from loopwatch.core.watch import LoopWatch
 from tests.core.calls import alerts, fail, fresh_edit, read, run, write
 from tests.sandbox import REPOSITORY
@@ -29,6 +30,12 @@ from tests.sandbox import REPOSITORY
         ("worker pid 47385, attempt 1", "worker pid 112, attempt 2"),
         ('File "a.py", line 7', 'File "a.py", line 19'),
         ("a.go:12:3: undefined", "a.go:140:9: undefined"),
+        ("logs/2026-12-25T21_11_25_674Z.log", "logs/2026-12-26T08_01_02_003Z.log"),
+        ("duration_ms 291.95, seed 4711", "duration_ms 18.2, seed 93"),
+        ("<Mock id='139663733409680'>", "<Mock id='140221954117200'>"),
+        ("Time: 00:00.012", "Time: 00:01.734"),
+        ("a.ts(12,3): no name", "a.ts(9,14): no name"),
+        ('"request_id": "req_Zk3TqW"', '"request_id": "req_pLm9Xs"'),
         ("request cefe727d8349", "request 3870149e259b"),
         ("id 1612c0dc-1481-44f2-8fd0-1076d428b8ad", "id 20317461-f396-4683-b59c-8d3d8005eb05"),
         ("\x1b[31mone\x1b[0m\r\ntwo", "two\n\none"),
@@ -46,7 +53,8 @@ def test_noise_is_masked(first, second):
         ("41% done", "42% done"),
         ("got 12345678", "got 12345679"),
         ("assert total(12) == 3", "assert total(13) == 3"),
-        ("expected {count:1}", "expected {count:2}"),
+        ("expected count:1 for total(120)", "expected count:2 for total(120)"),
+        ("assert total(120)", "assert total(130)"),
         ("wrote /tmp/frame001.png", "wrote /tmp/frame002.png"),
         ("FAILED /tmp/shop/test_a.py", "FAILED /tmp/shop/test_b.py"),
     ],
@@ -62,6 +70,10 @@ def test_other_numbers_are_progress(first, second):
         (run("go test ./... || true", "--- FAIL: TestTotal"), True),
         (run("cargo build 2>&1 | head", "error[E0425]: cannot find value"), True),
         (run("npm run seed; echo done", "npm error Missing script\ndone"), True),
+        (run("go build 2>&1 | head", "./a.go:3:5: undefined: foo"), True),
+        (run("node --test | tail", "# pass 2\n# fail 1"), True),
+        (run("rspec | tail", "3 examples, 1 failure"), True),
+        (run("pytest | tail", "ERROR a.py - ImportError: x\n3 passed, 1 error in 0.1s"), True),
         (run("pytest | tail", "12 passed, 0 failed, 0 errors"), False),
         (run("pytest -v", "test_errors.py::test_failure PASSED"), False),
         (run("grep -r name .", "Exit code 1", error=True), False),
@@ -90,7 +102,7 @@ def test_failure_is_read_from_the_output_too(call, failed):
     ],
 )
 def test_which_commands_visibly_write(command, writes):
-    assert shell.traits(command).writes is writes
+    assert traits_of(command).writes is writes
 
 
 @pytest.mark.parametrize(
@@ -119,6 +131,12 @@ def test_path_globs(path, glob, expected):
         "curl -u me:SECRETVALUE x",
         "psql postgres://me:SECRETVALUE@db/x",
         "deploy --token SECRETVALUE",
+        "aws configure set aws_secret_access_key SECRETVALUE0123456789",
+        "git clone https://SECRETVALUE0123456789@example.com/a",
+        "APP_KEY_BASE=SECRETVALUE GITHUB_PAT=SECRETVALUE TOKEN_2=SECRETVALUE PASS=SECRETVALUE",
+        "redis-cli -a SECRETVALUE; gh secret set N --body SECRETVALUE",
+        "alter role me password 'SECRET VALUE'",
+        "curl example.com/?key=SECRETVALUE",
         "mysql -pSECRETVALUE",
         '{"client_secret": "SECRETVALUE"}',
         "key sk-ant-SECRETVALUE0123456789",
@@ -128,6 +146,18 @@ def test_path_globs(path, glob, expected):
 )
 def test_secrets_are_masked(text):
     assert "SECRET" not in excerpt(text)
+
+
+@pytest.mark.parametrize("command", ["echo SECRET > .env", "echo SECRET | sudo -S ls", "cat > a <<E\nSECRET\nE"])
+def test_what_a_command_feeds_to_a_file_or_a_program_is_not_in_its_label(command):
+    assert "SECRET" not in observe(run(command)).label
+
+
+def test_the_error_line_is_the_error_and_not_its_wrapper():
+    assert (
+        observe(fail("make", "ValueError: no rows\nmake: *** [Makefile:2: a] Error 1")).error_line
+        == "ValueError: no rows"
+    )
 
 
 def test_text_cannot_close_the_note_or_reach_the_terminal():

@@ -49,6 +49,19 @@ def test_a_stop_before_a_call_also_refuses_it_until_the_next_prompt(sandbox, ses
     assert session.send(session.call("PreToolUse")) == {}
 
 
+def test_a_stop_ends_with_a_new_turn_or_with_its_setting(sandbox, session):
+    for release in (
+        lambda: session.event("UserPromptSubmit", prompt="<task-notification>"),
+        lambda: sandbox.run("mute"),
+    ):
+        sandbox.configure('mode = "stop"')
+        session.prompt()
+        session.fail(3)
+        assert session.send(session.call("PreToolUse"))["continue"] is False
+        release()
+        assert session.send(session.call("PreToolUse", "ls")) == {}
+
+
 def test_the_parent_of_a_stopped_subagent_is_told_why(sandbox, session):
     sandbox.configure('mode = "stop"')
     session.fail(4, **SUBAGENT)

@@ -61,6 +61,18 @@ def test_a_denial_in_unknown_words_is_quiet(session):
         assert not session.event("PostToolBatch", tool_calls=[session.call("", tool_response="Not today.")])
 
 
+@pytest.mark.parametrize(
+    ("tool", "response"),
+    [
+        ("Bash", lambda number: {"timedOutAfterMs": 1000, "backgroundTaskId": f"task{number}"}),
+        ("Agent", lambda number: {"agentId": f"a{number}", "totalTokens": number, "content": [{"text": "No idea."}]}),
+    ],
+)
+def test_the_clients_bookkeeping_does_not_hide_a_repeat(session, tool, response):
+    answers = [session.send(session.call("PostToolUse", tool_name=tool, tool_response=response(n))) for n in range(3)]
+    assert "gave the same result 3 times" in note_in(answers[-1])
+
+
 def test_interrupted_calls_are_quiet(session):
     assert not session.fail(3, is_interrupt=True)
 

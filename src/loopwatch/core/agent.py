@@ -12,7 +12,7 @@ from loopwatch.core.observation import EDIT, SHELL, Observation
 _MOST_STEPS = 40
 _MOST_CALL_IDS = 200
 _MOST_DEAD_ENDS = 20
-_PLAIN_RULES = ("failing_command", "rework")
+PLAIN_RULES = ("failing_command", "rework")
 
 Findings = dict[str, Finding]
 
@@ -62,7 +62,7 @@ class Agent:
             if finding := detector.on_call(seen, self.steps):
                 findings[detector.name] = finding
         if not self._settings["progress_aware"] and (seen.call.error if seen.kind == SHELL else seen.changes):
-            return {name: finding for name, finding in findings.items() if name in _PLAIN_RULES}
+            return {name: finding for name, finding in findings.items() if name in PLAIN_RULES}
         return findings
 
     def on_text(self, text: Text, calls: int) -> Findings:
@@ -85,14 +85,21 @@ class Agent:
             detector.on_notification()
 
     def dead_ends(self) -> list[str]:
-        """What failed more than once in this turn or the last, and has not worked since."""
+        """What failed in one way more than once, in this turn or the last, and has not worked since."""
         repeated = [end for end in self._dead_ends.values() if end["count"] > 1]
-        return [f"`{end['label']}` failed {end['count']} times, last with: {end['error']}" for end in repeated[-6:]]
+        return [
+            f"`{end['label']}` failed {end['count']} times, last with: {end['error']}"
+            + " (files have changed since)" * ("edited" in end)
+            for end in repeated[-6:]
+        ]
 
     def _track_dead_end(self, seen: Observation) -> None:
         key = seen.paths[0] if seen.kind == EDIT else seen.signature
         earlier = self._dead_ends.pop(key, None)
+        if seen.changes:
+            for end in self._dead_ends.values():
+                end["edited"] = True
         if seen.failed:
-            count = 1 + (earlier["count"] if earlier else 0)
-            end = {"label": seen.label, "error": seen.error_line, "count": count, "old": False}
+            count = 1 + (earlier["count"] if earlier and (seen.kind == EDIT or earlier["result"] == seen.result) else 0)
+            end = {"label": seen.label, "error": seen.error_line, "result": seen.result, "count": count, "old": False}
             remember(self._dead_ends, key, end, _MOST_DEAD_ENDS)

@@ -44,7 +44,7 @@ def since_last_time(seen: Observation, steps: list[Step]) -> list[Step]:
 
 
 def judge(seen: Observation, number: int, between: list[Step], known: Seen) -> Step:
-    new_call = known.add_text(seen.signature)
+    new_call = known.add_text(seen.signature + seen.call.cwd * (seen.kind == SHELL))
     if seen.kind == EDIT and not seen.failed:
         # An edit's output only confirms it: its news is what it wrote.
         new_lines = known.add(frozenset().union(*(change.new_lines for change in seen.edits)))

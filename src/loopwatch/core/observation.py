@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from loopwatch.core import output, shell
+from loopwatch.core import output
 from loopwatch.core.edits import Change, changes_of, first_text, path_argument
 from loopwatch.core.events import Call
 from loopwatch.core.hashing import digest, word_hashes
 from loopwatch.core.paths import normalise, relative
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.traits import Traits, traits_of
 
 SHELL, READ, EDIT, OTHER = "shell", "read", "edit", "other"
 SHELL_TOOLS = ("Bash", "PowerShell")
@@ -20,7 +21,8 @@ _SHOWN_ARGUMENTS = ("pattern", "query", "url", "file_path", "path")
 _LOOK_WORDS = ("read", "search", "grep", "glob", "find", "list", "get", "fetch", "view")
 _POLL_WORDS = ("output", "poll", "status", "wait", "stdin", "sleep", "monitor", "background", "read_bash")
 _WAIT_ARGUMENTS = ("wait", "timeout", "delay", "yield_time", "duration", "seconds")
-_NO_TRAITS = shell.Traits(looks=False, searches=False, writes=False, no_op=False, sleeps=0)
+_NO_TRAITS = Traits()
+_COMMAND_WAIT_SECONDS = 10  # A command takes a while to start, even when it does not wait.
 _MOST_COMMAND = 20_000
 _SKETCH_SIZE = 16
 _to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
@@ -31,16 +33,17 @@ class Observation(NamedTuple):
     tool: str  # Its name, fit to show.
     kind: str
     signature: str  # Equal for calls that ask the same.
-    result: str  # Equal for outputs that differ only in noise and in the order of their lines.
+    result: str  # Equal for outputs that differ only in noise and order. A command's includes its folder.
     lines: frozenset[int]
     sketch: list[int]  # A sample of the arguments' words, to tell how alike two calls are.
     label: str  # Short and masked: fit to store and to show.
     command: str
+    traits: Traits
     paths: tuple[str, ...]
     edits: list[Change]
     failed: bool  # By its exit code or by what it printed.
     error_line: str
-    cut: bool
+    cut: bool  # A failure that is not all there: cut short, or sent to a file.
     changes: bool  # A successful edit, or a command that visibly writes files.
     looks: bool  # It only shows things.
     polls: bool
@@ -64,11 +67,14 @@ def _arguments_text(call: Call, command: str, paths: tuple[str, ...]) -> str:
     return _to_json(arguments)
 
 
-def _label(call: Call, command: str, paths: tuple[str, ...]) -> str:
+def _label(call: Call, command: str, paths: tuple[str, ...], writes: bool) -> str:
     if command:
-        # A here-document is a file's content, which is never stored.
-        head, mark, _ = command[:1200].partition("<<")
-        return excerpt(head + (" <<…" if mark else ""), 100)
+        # A here-document is a file's content, which is never stored, and so is what `echo` sends to one.
+        head = command[:1200]
+        for mark in ("<<", "echo ", "printf ") if writes or "|" in head else ("<<",):
+            if mark in head:
+                head = head.partition(mark)[0] + mark + "…"
+        return excerpt(head, 100)
     subject = relative(paths[0], call.cwd) if paths else first_text(call.input, _SHOWN_ARGUMENTS) or ""
     return excerpt(f"{call.tool} {subject}", 100)
 
@@ -84,7 +90,7 @@ def _asks_to_wait(arguments: Mapping[str, Any]) -> bool:
     return arguments.get("block") is True
 
 
-def _failure(call: Call, kind: str, traits: shell.Traits) -> tuple[bool, str]:
+def _failure(call: Call, kind: str, traits: Traits) -> tuple[bool, str]:
     """Whether the call failed, and the line that says why."""
     if kind != SHELL:
         # The first line is the reason; the rest may quote the file.
@@ -94,6 +100,8 @@ def _failure(call: Call, kind: str, traits: shell.Traits) -> tuple[bool, str]:
     if not call.error and traits.looks and len(call.output) > 300:
         return False, ""  # An error in a log that it shows is not its own.
     reported = output.failure_lines(call.output)
+    if reported and not call.error and output.ends_in_a_pass(call.output):
+        return False, ""  # Tests of error handling print errors.
     answered = traits.searches and not reported and (traits.looks or not output.body(call.output).strip())
     if reported or (call.error and not answered):
         return True, output.error_line(call.output, reported)
@@ -102,7 +110,7 @@ def _failure(call: Call, kind: str, traits: shell.Traits) -> tuple[bool, str]:
 
 def observe(call: Call) -> Observation:
     command = (first_text(call.input, ("command",)) or "") if call.tool in SHELL_TOOLS else ""
-    traits = shell.traits(command[:_MOST_COMMAND]) if command else _NO_TRAITS
+    traits = traits_of(command[:_MOST_COMMAND]) if command else _NO_TRAITS
     edits = [] if command else changes_of(call.tool, call.input, call.cwd)
     kind = SHELL if command else EDIT if edits else READ if call.tool == "Read" else OTHER
     paths = tuple(dict.fromkeys(change.path for change in edits))
@@ -111,32 +119,33 @@ def observe(call: Call) -> Observation:
     arguments = _arguments_text(call, command, paths)
     failed, error_line = _failure(call, kind, traits)
     shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
-    lines = output.hash_lines(output.body(call.output) if command else call.output, noisy=not shows_files)
+    lines = output.hash_lines(output.body(call.output) if command else call.output, noisy=not shows_files, ids=failed)
     name = call.tool.lower()
-    polls = kind == OTHER and any(word in name for word in _POLL_WORDS)
-    waited_long = (call.duration_ms or 0) >= WAIT_SECONDS * 1000
+    polls = traits.polls or (kind == OTHER and any(word in name for word in _POLL_WORDS))
+    waited_long = (call.duration_ms or 0) >= 1000 * (_COMMAND_WAIT_SECONDS if command else WAIT_SECONDS)
     exit_line = call.output[:16].partition("\n")[0] if command and not lines else ""
     return Observation(
         call=call,
         tool=call.tool[:60] if call.tool.isalpha() else excerpt(call.tool, 60),
         kind=kind,
         signature=digest(f"{call.tool} {arguments}"),
-        result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}",
+        result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}{digest(call.cwd)[:4] if command else ''}",
         lines=frozenset(lines),
         sketch=[
             word & 0xFFFF
             for word in sorted(word_hashes(arguments[:600]) - word_hashes(" ".join(call.input)))[:_SKETCH_SIZE]
         ],
-        label=_label(call, command, paths if kind != OTHER else ()),
+        label=_label(call, command, paths if kind != OTHER else (), traits.writes),
         command=command,
+        traits=traits,
         paths=paths,
         edits=edits,
         failed=failed,
         error_line=error_line,
-        cut=failed and output.is_cut(call.output),
+        cut=failed and (not lines or output.is_cut(call.output)),
         changes=traits.writes or (kind == EDIT and not failed),
         looks=traits.looks or (kind in (READ, OTHER) and any(word in name for word in _LOOK_WORDS)),
         polls=polls,
-        waits=traits.sleeps >= WAIT_SECONDS or (polls and (waited_long or _asks_to_wait(call.input))),
+        waits=traits.sleeps >= WAIT_SECONDS or (polls and (waited_long or (not command and _asks_to_wait(call.input)))),
         no_op=traits.no_op and traits.sleeps < WAIT_SECONDS,
     )

@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Iterable
 
+_LONGEST = 4096  # No system allows more, and paths are stored.
+
 
 def _has_drive(path: str) -> bool:
     return path[1:2] == ":" and path[0].isalpha()
@@ -10,7 +12,7 @@ def _has_drive(path: str) -> bool:
 
 def normalise(path: str, cwd: str = "") -> str:
     """Forward slashes, no `.` or `..`, joined to `cwd`, and lower case for a path with a drive letter."""
-    path = path.replace("\\", "/")
+    path = path[:_LONGEST].replace("\\", "/")
     if cwd and not path.startswith("/") and not _has_drive(path):
         path = cwd.replace("\\", "/") + "/" + path
     if _has_drive(path):

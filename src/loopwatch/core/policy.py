@@ -1,17 +1,17 @@
 """Turns findings into alerts: one for each loop, firmer when it has tripled, and blocking only after a warning.
 
 A loop is a dict, stored with its agent. `sources` holds each finding that is part of it, with its count when the
-loop was last spoken of and its latest count. `blocked` holds the calls and files that a denial covers.
+loop was last spoken of and its latest count. `warned_of` holds those that the agent has been told of.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
-from loopwatch.core import wording
-from loopwatch.core.agent import Agent, Findings
+from loopwatch.core import denials, wording
+from loopwatch.core.agent import PLAIN_RULES, Agent, Findings
 from loopwatch.core.alerts import Alert, Nudge
 from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding, Step, remember
-from loopwatch.core.observation import EDIT, SHELL, Observation
+from loopwatch.core.observation import Observation
 from loopwatch.core.settings import DENY, LOG, MODES, STOP, WARN, mode_of
 
 _MOST_LOOPS = 8
@@ -37,36 +37,21 @@ def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[St
     if not set(finding.calls).isdisjoint(loop["calls"]):
         return True
     # Patches and the test runs between them are different calls of one loop.
-    return bool(steps) and loop["last"] >= steps[-_STEPS_STILL_ACTIVE:][0].number
+    interleaved = any(loop["first"] < call < loop["last"] for call in finding.calls)
+    return interleaved and bool(steps) and loop["last"] >= steps[-_STEPS_STILL_ACTIVE:][0].number
 
 
 def start_turn(agent: Agent) -> None:
     """Lift denials, and keep only the loops that run from turn to turn."""
     agent.loops = [loop for loop in agent.loops if any(key.startswith(_CROSS_TURN) for key in loop["sources"])]
-    lift_all_denials(agent)
-
-
-def lift_all_denials(agent: Agent) -> None:
     for loop in agent.loops:
         loop["blocked"] = []
 
 
-def lift_denials(agent: Agent, seen: Observation | None) -> None:
-    """A repeat may run again when its result could differ. `seen` is None for a compaction."""
-    for loop in agent.loops:
-        if not loop["blocked"]:
-            continue
-        if seen is None:
-            changed = not loop["failing"]
-        elif loop["edits"]:
-            changed = seen.kind != EDIT and not seen.no_op
-        else:
-            # Looking around changes nothing for a command that fails.
-            acted = seen.kind == SHELL and not seen.looks and not seen.failed and agent.steps[-1].new_call
-            news = agent.steps[-1].new_lines and not (loop["failing"] and (seen.looks or seen.failed))
-            changed = seen.signature not in loop["blocked"] and (seen.changes or seen.waits or acted or news)
-        if changed:
-            loop["blocked"] = []
+def _goes_on(loop: LoopState, findings: Findings, seen: Observation | None) -> bool:
+    """Whether this is more of what the agent was warned of. The rereading that a note asks for is not."""
+    warned_of = any(_source(name, finding) in loop["warned_of"] for name, finding in findings.items())
+    return warned_of or bool(loop["warned_of"] and loop["failing"] and seen and seen.failed)
 
 
 class Policy:
@@ -82,19 +67,19 @@ class Policy:
         detector = next(name for name in findings if mode_of(self._settings, name) == mode)
         finding = findings[detector]
         loop = self._loop_for(agent, findings, detector)
-        # The note tells the agent to reread, and a rule that only now joins in must not punish that.
-        warned_of = [name for name in findings if _source(name, findings[name]) in loop["warned_of"]]
-        goes_on = not loop["warned_of"] or warned_of or (seen and seen.failed)
+        goes_on, batch = _goes_on(loop, findings, seen), seen.call.batch if seen else None
+        # The note asks for one deliberate change, so the first try after one is no defiance.
+        first_try = loop.pop("just_lifted", False) if goes_on else False
+        ignored = goes_on and (batch is None or batch != loop["batch"]) and not (first_try and loop["lifts"] == 1)
         tripled = self._absorb(loop, findings, number)
-        batch = seen.call.batch if seen else None
-        ignored = loop["warned_of"] and goes_on and (batch is None or batch != loop["batch"])
         loop.update(summary=finding.summary, advice=finding.advice, repeats=finding.repeats)
         if loop["detector"] in findings:
             loop["title"] = findings[loop["detector"]].summary
-        loop["failing"] = bool(seen and seen.failed)
-        if seen and goes_on and mode in (DENY, STOP):
-            calls = [step.signature for step in agent.steps if step.number in finding.calls]
-            loop.update(blocked=[*calls, finding.file], blocker=detector, edits=seen.kind == EDIT)
+        if goes_on or not loop["warned_of"]:
+            loop["failing"] = bool(seen and seen.failed)
+            if seen and mode in (DENY, STOP):
+                denials.block(loop, finding, seen, agent.steps)
+                loop["blocker"] = detector
         first = not loop["level"] or (mode != LOG and not loop["warned_of"])
         stops = mode == STOP and ignored
         if not (first or stops or (tripled and self._settings["progress_aware"])):
@@ -114,10 +99,9 @@ class Policy:
 
     def refuse(self, agent: Agent, agent_id: str | None, pending: Observation, number: int) -> Alert | None:
         """The denial of a call that is about to repeat a loop which the agent was warned of."""
-        keys = {pending.signature, *(pending.paths if pending.kind == EDIT else ())}
         batch = pending.call.batch
         for loop in agent.loops:
-            if keys.isdisjoint(loop["blocked"]) or (batch is not None and batch == loop["batch"]):
+            if not denials.covers(loop, pending) or (batch is not None and batch == loop["batch"]):
                 continue
             mode = mode_of(self._settings, loop["blocker"])
             if mode not in (DENY, STOP):
@@ -135,6 +119,8 @@ class Policy:
 
     def _loop_for(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
         for known in agent.loops[::-1]:
+            if not self._settings["progress_aware"] and detector in PLAIN_RULES and detector != known["detector"]:
+                continue
             if any(_is_part_of(known, name, finding, agent.steps) for name, finding in findings.items()):
                 return known
         self.loop_count += 1
@@ -147,6 +133,7 @@ class Policy:
             "blocked": [],
             "level": 0,
             "denials": 0,
+            "lifts": 0,
             "warned_of": [],
             "batch": None,
         }

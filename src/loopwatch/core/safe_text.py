@@ -5,10 +5,13 @@ import re
 MASK = "[masked]"
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
-_SECRET_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|_pass|_pwd|(?:api|access|private|_)[_-]?key|credentials?)"
+_SECRET_NAME = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|"
+    r"(?:_|\b)pass(?=[=_])|_pwd|_pat\b|(?:api|access|private|_)[_-]?key|credentials?)"
+)
 _VALUE = r"""(?:\\?"[^"\n]{1,400}"|'[^'\n]{1,400}'|["']?[^\s"'&;,]+)"""
 _KEY_CLUES = "sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi- aiza ya29."
-_NAME_CLUES = ("secret", "token", "pass", "pwd", "key", "credential")
+_NAME_CLUES = ("secret", "token", "pass", "pwd", "_pat", "key", "credential")
 # A pattern runs only on text that holds one of its clues. Group 1 is kept, and the rest of the match is the secret.
 _SECRETS = (
     (("private key",), r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}KEY-----|\Z)"),
@@ -24,12 +27,20 @@ _SECRETS = (
         r"(?i)(\b(?:authorization[\"']?: ?[\"']?(?:bearer |basic |token )?|bearer (?=\S{12})))[^\s\"']+",
     ),
     (("cookie:",), r"(?i)(\b(?:set-)?cookie: )[^\n\"']+"),
-    (_NAME_CLUES, rf"(?i)({_SECRET_NAME}\\?[\"']?[ \t]{{0,3}}[=:](?![=:])[ \t]{{0,3}}){_VALUE}"),
+    (
+        _NAME_CLUES,
+        rf"(?i)({_SECRET_NAME}(?:_(?-i:[A-Z\d_]{{1,30}}))?\\?[\"']?[ \t]{{0,3}}[=:](?![=:])[ \t]{{0,3}}){_VALUE}",
+    ),
     (_NAME_CLUES, rf"(?i)(--[\w-]{{0,30}}?{_SECRET_NAME} )(?!-){_VALUE}"),
+    (("password", "access_key"), r"(?i)(password (?=')|access_key (?=\S{16}))(?:'[^'\n]{1,400}'|\S+)"),
+    (("://",), r"(://)[\w-]{16,200}(?=@)"),
+    (("key=", "sig=", "signature=", "auth="), r"(?i)([?&](?:key|sig|[\w-]{0,20}signature|auth)=)[^\s&\"']+"),
+    (("hooks.slack", "/webhooks/"), r"(hooks\.slack\.com/|/api/webhooks/)[^\s\"']+"),
+    (("gh secret", "redis-cli"), rf"(\b(?:gh secret|redis-cli)\b[^\n|;]{{0,200}}? (?:--body|-b|-a) ){_VALUE}"),
     (("curl",), r"(\bcurl\b[^\n|;]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:)[^\s\"']+"),
     (
-        ("mysql", "sshpass", "docker login"),
-        rf"(\b(?:mysql\w{{0,8}}|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?){_VALUE}",
+        ("mysql", "mongo", "sshpass", "docker login"),
+        rf"(\b(?:(?:mysql|mongo)\w{{0,8}}|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?){_VALUE}",
     ),
 )
 

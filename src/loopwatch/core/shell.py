@@ -1,4 +1,4 @@
-"""Reads a command line well enough to say what kind of thing it does. It is no shell, and runs nothing."""
+"""Splits a command line into its programs, and says whether they write files. It is no shell, and runs nothing."""
 
 import re
 from typing import NamedTuple
@@ -10,32 +10,28 @@ _TOKEN = re.compile(
 )
 
 
-def _names(text: str) -> frozenset[str]:
+def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PREFIXES = _names("sudo env time command exec nohup nice xargs do then else if while until ! { }")
-_SCAFFOLDING = _names("cd pushd popd export set for done fi")
-_NO_OPS = _names("true : echo printf write-output write-host")
-_SEARCHES = _names("grep egrep fgrep rg ag ack diff cmp test [ [[ which pgrep find lsof findstr select-string")
-_VIEWERS = _SEARCHES | _names(
+_PREFIXES = names("sudo env time command exec nohup nice xargs do then else if while until ! { }")
+NO_OPS = names("true : echo printf write-output write-host")
+SEARCHES = names("grep egrep fgrep rg ag ack diff cmp test [ [[ which pgrep find lsof findstr select-string")
+_VIEWERS = SEARCHES | names(
     "cat head tail less nl sed awk ls ll dir tree pwd wc sort uniq cut tr jq stat file du od xxd "
     "get-content get-childitem select-object"
 )
-_PAGERS = _names("cat nl sed head get-content")
-_GIT_VIEWS = _names("status diff log show blame grep ls-files rev-parse branch")
-_WRITERS = _names(
+_WRITERS = names(
     "mv cp rm rmdir touch mkdir ln patch tee truncate chmod apply_patch "
     "set-content add-content out-file new-item remove-item move-item copy-item"
 )
-_GIT_WRITES = _names("apply am checkout switch restore reset revert stash merge rebase cherry-pick pull mv rm clean")
-_GIT_BOOKKEEPING = _names("-b -c list show")  # A new branch, or a look at the stash.
-_FORMATTERS = _names("black isort format fmt rustfmt")
-_DRY_RUN_FLAGS = _names("--check --check-only --diff")
-_KILLERS = _names("kill pkill killall stop-process")
-_WRITE_FLAGS = _names("--fix --write --in-place")
+_GIT_WRITES = names("apply am checkout switch restore reset revert stash merge rebase cherry-pick pull mv rm clean")
+_GIT_BOOKKEEPING = names("-b -c list show")  # A new branch, or a look at the stash.
+_FORMATTERS = names("black isort format fmt rustfmt")
+_DRY_RUN_FLAGS = names("--check --check-only --diff")
+QUIET = _VIEWERS | NO_OPS
+_WRITE_FLAGS = names("--fix --write --in-place")
 _SCRIPT_WRITES = (".write_text(", ".write_bytes(", "writeFile", ", 'w')", ', "w")', ",'w')", ',"w")', ".writelines(")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 class Simple(NamedTuple):
@@ -57,14 +53,6 @@ class Simple(NamedTuple):
                 break
             index += 1
         return self.words[index:]
-
-
-class Traits(NamedTuple):
-    looks: bool  # It only shows things.
-    searches: bool  # It ends in a program whose exit code 1 is an answer.
-    writes: bool  # It visibly changes files.
-    no_op: bool
-    sleeps: float  # Seconds. 0 if it also starts or kills a process: that is a new attempt, not a wait.
 
 
 def _unquote(word: str) -> str:
@@ -116,7 +104,7 @@ def program(argv: list[str]) -> str:
     return argv[0].rpartition("/")[2].lower() if argv else ""
 
 
-def _git_action(argv: list[str]) -> str:
+def git_action(argv: list[str]) -> str:
     arguments = argv[3:] if argv[1:2] in (["-C"], ["-c"]) else argv[1:]
     return next((word for word in arguments if not word.startswith("-")), "")
 
@@ -127,8 +115,8 @@ def writes_files(simple: Simple) -> bool:
     if any(not target.startswith("/dev/") and target not in ("$null", "NUL") for target in simple.targets):
         return True
     if name == "git":
-        return _git_action(argv) in _GIT_WRITES and _GIT_BOOKKEEPING.isdisjoint(argv[-2:])
-    if not _FORMATTERS.isdisjoint(argv[:4]) and name not in _VIEWERS | _NO_OPS:
+        return git_action(argv) in _GIT_WRITES and _GIT_BOOKKEEPING.isdisjoint(argv[-2:])
+    if not _FORMATTERS.isdisjoint(argv[:4]) and name not in QUIET:
         return _DRY_RUN_FLAGS.isdisjoint(argv)
     if name == "gofmt":
         return "-w" in argv
@@ -140,39 +128,3 @@ def writes_files(simple: Simple) -> bool:
 def script_writes(command: str) -> bool:
     """Whether a script inside the command line visibly writes a file."""
     return any(clue in command for clue in _SCRIPT_WRITES)
-
-
-def file_shown(command: str) -> str:
-    """The file that a command line shows first, as with `cat` or `sed -n`, or ""."""
-    simples = (simple.argv for simple in split(command[:1000]))
-    argv = next((argv for argv in simples if program(argv) not in _SCAFFOLDING), [])
-    return argv[-1] if program(argv) in _PAGERS and len(argv) > 1 and not argv[-1].startswith("-") else ""
-
-
-def _sleep_seconds(argv: list[str]) -> float:
-    amount = argv[-1]
-    try:
-        seconds = float(amount.rstrip("smhd")) * _SECONDS.get(amount[-1:], 1)
-    except ValueError:
-        return 60  # A variable: trust that it is a real wait.
-    return seconds / 1000 if "-milliseconds" in map(str.lower, argv) else seconds
-
-
-def traits(command: str) -> Traits:
-    looks, no_op, searches, writes, sleeps = True, True, False, False, 0.0
-    restarts = False
-    for simple in split(command):
-        argv = simple.argv
-        name = program(argv)
-        writes = writes or writes_files(simple)
-        restarts = restarts or simple.joiner == "&" or name in _KILLERS
-        if name in ("sleep", "start-sleep"):
-            sleeps += _sleep_seconds(argv)
-        elif name and name not in _SCAFFOLDING:
-            action = _git_action(argv) if name == "git" else ""
-            searches = name in _SEARCHES or action in ("grep", "diff")
-            no_op = no_op and name in _NO_OPS and "$" not in command
-            looks = looks and (name in _VIEWERS or name in _NO_OPS or action in _GIT_VIEWS)
-    writes = writes or (not looks and script_writes(command))
-    no_op = no_op and not writes and "cd " not in command
-    return Traits(looks and not writes, searches, writes, no_op, 0 if restarts else sleeps)

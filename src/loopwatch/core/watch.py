@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from loopwatch.core import paths, policy, wording
+from loopwatch.core import denials, paths, policy, wording
 from loopwatch.core.agent import Agent, Findings
 from loopwatch.core.alerts import Alert, Loop, Nudge
 from loopwatch.core.detectors.base import remember
@@ -67,10 +67,13 @@ class LoopWatch:
             policy.start_turn(agent)
         elif isinstance(event, Compact):
             agent.on_compact()
-            policy.lift_denials(agent, None)
+            for loop in agent.loops:
+                if not loop["failing"]:
+                    denials.lift(loop)  # What it had read is gone.
         elif isinstance(event, Notification):
             agent.on_notification()
-            policy.lift_all_denials(agent)
+            for loop in agent.loops:
+                denials.lift(loop)
         elif isinstance(event, Text) and self._watches(event.agent_id):
             return self._respond(agent, event.agent_id, agent.on_text(event, self.calls), None)
         return None
@@ -88,7 +91,8 @@ class LoopWatch:
         if self._ignores(seen):
             seen = _as_fresh_work(seen, self.calls)
         findings = agent.on_call(seen, self.calls)
-        policy.lift_denials(agent, seen)
+        for loop in agent.loops:
+            denials.lift_after(loop, seen, agent.steps[-1])
         return self._respond(agent, call.agent_id, findings, seen)
 
     def check(self, call: Call) -> Alert | None:

@@ -64,7 +64,7 @@ def silence(detectors: Iterable[str], seen: Observation | None, root: str) -> st
     """The narrowest setting that keeps an alert quiet. `seen` is its last call, if all of its calls are alike."""
     if seen and seen.command:
         # The label may be cut, or have a secret masked; the part before that is the command's own.
-        start = seen.label.partition(MASK)[0].partition("<<…")[0].partition("…")[0].partition("&lt;")[0]
+        start = seen.label.partition(MASK)[0].partition("…")[0].partition("&lt;")[0]
         if " ".join(seen.command.split()).startswith(start.rstrip()) and start.strip():
             glob = _literal(start.rstrip()) + "*" * (start != seen.label)
             return f"ignore_commands = [{json.dumps(glob, ensure_ascii=False)}]"

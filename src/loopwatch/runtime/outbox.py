@@ -4,6 +4,7 @@ from typing import Any
 
 from loopwatch.clients.protocol import BEFORE_TOOL, STOP, TURN_START, Hook, Reply
 from loopwatch.core.detectors.base import remember
+from loopwatch.core.events import Notification
 from loopwatch.core.wording import guard_note
 
 _MOST_HELD = 6
@@ -24,6 +25,14 @@ class Outbox:
         if hook.moment == TURN_START:
             self._stops.pop(self._agent, None)
             self._stopped.pop(self._agent, None)
+        if hook.agent_id is None and (
+            hook.moment == TURN_START or any(isinstance(e, Notification) for e in hook.events)
+        ):
+            self.release()
+
+    def release(self) -> None:
+        """Let every stopped agent make calls again."""
+        self._stopped.clear()
 
     def add(self, reply: Reply) -> None:
         if reply.toast:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from loopwatch.clients.protocol import SESSION_START, TURN_START, Hook, HookAdapter, Reply
 from loopwatch.core import wording
 from loopwatch.core.alerts import Alert
+from loopwatch.core.detectors import DETECTORS
 from loopwatch.core.events import Call, Compact
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import Observation, observe
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.settings import DENY, LOG, STOP, needs_before_tool, only_logging
+from loopwatch.core.settings import DENY, LOG, STOP, mode_of, needs_before_tool, only_logging
 from loopwatch.core.watch import LoopWatch
 from loopwatch.runtime import history, project, settings
 from loopwatch.runtime.folders import Folders
@@ -53,6 +54,8 @@ class Session:
         values = only_logging(resolved.values) if self._muted else resolved.values
         self._watch = LoopWatch(settings=values, root=state["project"])
         self._outbox = Outbox(state.setdefault("held", {}), hook)
+        if "contract" not in state and not any(mode_of(values, rule.name) == STOP for rule in DETECTORS):
+            self._outbox.release()
         self._alerts: list[dict[str, Any]] = []
 
     def run(self, digests: dict[int, Observation]) -> Outcome:

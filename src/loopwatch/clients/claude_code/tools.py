@@ -13,7 +13,12 @@ _MOST_NUMBERED_LINES = 5_000
 
 
 def pending(fields: dict[str, Any]) -> Call:
-    return Call(*tool_of(fields), call_id=text(fields, "tool_use_id")[:100] or None)
+    duration = fields.get("duration_ms")
+    return Call(
+        *tool_of(fields),
+        call_id=text(fields, "tool_use_id")[:100] or None,
+        duration_ms=duration if isinstance(duration, int | float) else None,
+    )
 
 
 def failed(payload: dict[str, Any]) -> Call:
@@ -29,8 +34,7 @@ def from_batch(fields: dict[str, Any]) -> Call:
 
 
 def succeeded(payload: dict[str, Any]) -> Call:
-    call, response, duration = pending(payload), payload.get("tool_response"), payload.get("duration_ms")
-    call = call._replace(duration_ms=duration if isinstance(duration, int | float) else None)
+    call, response = pending(payload), payload.get("tool_response")
     if not isinstance(response, dict):
         return call._replace(output=text_of(response))
     if call.tool in SHELL_TOOLS:
@@ -42,6 +46,8 @@ def succeeded(payload: dict[str, Any]) -> Call:
 
 
 def _command(call: Call, response: dict[str, Any]) -> Call:
+    if response.get("timedOutAfterMs"):  # Without its task's id, so that a command that keeps hanging is a repeat.
+        return call._replace(output="Command timed out, and was moved to the background", error=None)
     if task := response.get("backgroundTaskId"):
         return call._replace(output=f"Command running in background with ID: {task}", error=None)
     output = "\n".join(text_of(response[stream]) for stream in ("stdout", "stderr") if response.get(stream))
@@ -51,6 +57,8 @@ def _command(call: Call, response: dict[str, Any]) -> Call:
 
 
 def _shown(response: dict[str, Any]) -> str:
+    if "agentId" in response and "content" in response:
+        return text_of(response["content"])
     file = response.get("file")
     if isinstance(file, dict) and isinstance(file.get("content"), str):
         first = file["startLine"] if isinstance(file.get("startLine"), int) else 1

@@ -39,7 +39,9 @@ class EditRevert(Detector):
             # The same replacement at many sites leads to the same state without ever going back.
             if places.get(after) == place and latest.get(place) != after:
                 entry = tally(reverts, place, steps[-1])
-                if entry["count"] >= self.option["limit"]:
+                # Adding and removing one debug line after another always returns to the same state.
+                entry["returned_to"] = [*{*entry.get("returned_to", []), after}][:2]
+                if entry["count"] >= self.option["limit"] and len(entry["returned_to"]) > 1:
                     summary = f"`{seen.show(change.path)}` went back to an earlier version {entry['count']} times"
                     finding = Finding(place, entry["count"], entry["calls"], summary, _ADVICE, file=change.path)
             remember(places, before, place)

@@ -2,25 +2,14 @@
 
 from typing import ClassVar
 
-from loopwatch.core import shell
 from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import Observation
 
-_INTERPRETERS = ("python", "node", "ruby", "php", "perl", "deno", "bun", "tsx", "ts-node", "rscript", "julia", "lua")
-_SCRIPT_ENDINGS = (".py", ".js", ".mjs", ".ts", ".rb", ".php", ".pl", ".R", ".jl", ".lua")
 _PASS_WORDS = ("ok", "pass", "success", "done", "✓", "✅", "no issues", "no error")
 _ADVICE = (
     "The patches are not reaching it. Check that the code you edit is the code that runs, trace where this output "
     "comes from, then make one deliberate change, or ask the user."
 )
-
-
-def _runs_a_script(command: str) -> bool:
-    """A build or a test suite is meant to say the same after each edit. A script is run to see a change."""
-    return any(
-        shell.program(argv).startswith(_INTERPRETERS) and len(argv) > 1 and argv[1].endswith(_SCRIPT_ENDINGS)
-        for argv in (simple.argv for simple in shell.split(command[:1000]))
-    )
 
 
 class FutilePatching(Detector):
@@ -29,7 +18,8 @@ class FutilePatching(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if not seen.command or seen.failed or seen.changes or not seen.lines or not _runs_a_script(seen.command):
+        # A build or a test suite is meant to say the same after each edit. A script is run to see a change.
+        if not seen.traits.runs_script or seen.failed or seen.changes or not seen.lines:
             return None
         earlier = self.state.get(step.signature)
         if earlier and (step.new_lines or earlier["result"] != step.result or earlier["calls"][-1] < steps[0].number):

@@ -1,8 +1,8 @@
-"""A poll spins: it gets the same answer and never waits."""
+"""A poll spins: it gets the same answer and never waits. Or it waits, for a failure that will not go away."""
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, Step, tally
 from loopwatch.core.observation import Observation
 
 _ADVICE = "Wait between checks, or do other work, or end your turn until it finishes. If it is hung, tell the user."
@@ -10,16 +10,30 @@ _ADVICE = "Wait between checks, or do other work, or end your turn until it fini
 
 class Polling(Detector):
     name = "polling"
-    options: ClassVar = {"limit": Setting(6, "Polls with the same answer and no wait between them.")}
+    options: ClassVar = {
+        "limit": Setting(6, "Polls with the same answer and no wait between them."),
+        "failing_limit": Setting(20, "Times that a call fails in the same way, however long it waits between them."),
+    }
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if seen.waits or step.new_lines or step.changes:
+        key = step.signature + step.result
+        if step.new_lines or (step.changes and step.new_call):
             self.state.clear()
+        spins, failures = self.state.setdefault("spins", {}), self.state.setdefault("failures", {})
+        if seen.waits:
+            spins.clear()
+            self.state["waited"] = True
+        if seen.failed and self.state.get("waited"):
+            entry = tally(failures, key, step)
+            if entry["count"] >= self.option["failing_limit"]:
+                summary = (
+                    f"`{step.label}` failed {entry['count']} times with the same error, and waiting has not helped"
+                )
+                return Finding(key, entry["count"], entry["calls"], summary, FIND_THE_CAUSE, seen.error_line)
         if not seen.polls or seen.waits:
             return None
-        key = step.signature + step.result
-        entry = tally(self.state, key, step)
+        entry = tally(spins, key, step)
         if entry["count"] < self.option["limit"]:
             return None
         summary = f"`{step.label}` was polled {entry['count']} times with no wait and no news"

@@ -2,9 +2,8 @@
 
 from typing import ClassVar
 
-from loopwatch.core import shell
 from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
-from loopwatch.core.observation import READ, SHELL, Observation
+from loopwatch.core.observation import READ, Observation
 from loopwatch.core.paths import normalise
 
 _ADVICE = "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
@@ -17,8 +16,8 @@ _ADVICE_AFTER_COMPACTION = (
 def _file_read(seen: Observation) -> str:
     if seen.failed or not seen.looks:
         return ""
-    if seen.kind == SHELL and (shown := shell.file_shown(seen.command)):
-        return normalise(shown, seen.call.cwd)
+    if seen.traits.shows:
+        return normalise(seen.traits.shows, seen.call.cwd)
     return seen.paths[0] if seen.kind == READ and seen.paths else ""
 
 

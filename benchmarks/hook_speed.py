@@ -1,7 +1,7 @@
 """Times the hook command, as `loopwatch install` writes it for a user, against a Python that only reads the JSON.
 
-The package is installed from this checkout into a new virtual environment. The cases take turns, so that a busy
-moment costs them all alike, and each figure is a median. Exits 1 if a target is missed.
+The package is installed from this checkout into a new virtual environment. A machine's speed drifts, so each run is
+compared with a bare Python started just before it, and each figure is the median of those ratios. Exits 1 on a miss.
 """
 
 import itertools
@@ -22,6 +22,7 @@ WARM_UP_ROUNDS = 3
 LONG_SESSION = 5_000
 LOG_BYTES = 50_000_000
 MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.5, 1.2, 30
+BARE = ["python", "-c", "import json,sys; json.load(sys.stdin)"]
 COMPARISONS = "unwedge|project scope"  # The target is for the command that user scope registers.
 REPOSITORY = Path(__file__).parent.parent
 SETTINGS = 'fail_limit = 4\nignore_commands = ["git status*"]\nignore_paths = ["*.md"]\n[cycle]\nmode = "log"\n'
@@ -65,15 +66,20 @@ class User:
             respond(self.payload(kind, session), arguments, {})
 
     def seconds(self, command, kind, session):
-        """A session of None is a young one: loopwatch has seen five calls of it, and unwedge none."""
+        """The times of a bare Python and of the command.
+
+        A session of None is a young one: loopwatch has seen five calls of it, and unwedge none.
+        """
         if session is None:
             session = f"young-{next(numbers)}"
             for earlier in ("shell", "edit", "shell", "edit", "shell"):
                 respond(self.payload(earlier, session), ["--config-dir", "-", "--state-dir", str(self.state)], {})
         stdin = self.payload(kind, session)
         start = time.perf_counter()
+        self.run(BARE, stdin)
+        middle = time.perf_counter()
         self.run(command or ["/bin/sh", "-c", self.command], stdin)
-        return time.perf_counter() - start
+        return middle - start, time.perf_counter() - middle
 
 
 def install(folder):
@@ -88,7 +94,6 @@ def cases(folder, programs):
     plain, configured = User(folder, programs), User(folder, programs, settings=SETTINGS)
     bound, aged = User(folder, programs, settings='contract = "loop.json"'), User(folder, programs)
     aged.work_for_long("long")
-    yield "bare Python", (plain, ["python", "-c", "import json,sys; json.load(sys.stdin)"], "shell", "s")
     for kind in ("shell", "edit"):
         yield f"unwedge, {kind}", (plain, ["unwedge", "hook"], kind, None)
     for kind in ("shell", "edit", "batch"):
@@ -115,14 +120,16 @@ def main():
         aged = timed[f"claude-code, shell, after {LONG_SESSION:,} calls"][0]
         peak = int(aged.run(["python", "-S", "-c", PEAK, aged.command], aged.payload("shell", "long")).split()[-1])
         faults = [path.read_text() for path in folder.glob("*/.local/state/loopwatch/faults.jsonl")]
-    times = {name: median(each[name] for each in rounds[WARM_UP_ROUNDS:]) for name in timed}
-    ratios = {name: seconds / times["bare Python"] for name, seconds in times.items()}
+    pairs = {name: [each[name] for each in rounds[WARM_UP_ROUNDS:]] for name in timed}
+    times = {name: median(hook for _, hook in runs) for name, runs in pairs.items()}
+    ratios = {name: median(hook / bare for bare, hook in runs) for name, runs in pairs.items()}
+    print(f"{'bare Python':<44}{median(bare for runs in pairs.values() for bare, _ in runs) * 1000:7.1f} ms")
     missed = [name for name, ratio in ratios.items() if ratio > MOST_RATIO and not re.search(COMPARISONS, name)]
     for name, seconds in times.items():
         verdict = f"  over {MOST_RATIO}" if name in missed else ""
         print(f"{name:<44}{seconds * 1000:7.1f} ms{ratios[name]:6.2f}x{verdict}")
     growth = max(
-        times[f"claude-code, {kind}, after {LONG_SESSION:,} calls"] / times[f"claude-code, {kind}"]
+        ratios[f"claude-code, {kind}, after {LONG_SESSION:,} calls"] / ratios[f"claude-code, {kind}"]
         for kind in ("shell", "edit")
     )
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -79,14 +79,14 @@ class Session:
             agent_id=hook.agent_id, batch=call.batch or hook.batch, cwd=call.cwd or hook.cwd, at=self._context.now
         )
 
-    def _feed_events(self, digests: dict[int, Observation]) -> list[tuple[Call, Observation]]:
+    def _feed_events(self, digests: dict[int, Observation]) -> list[Observation]:
         new_calls = []
         for event in self._hook.events:
             if isinstance(event, Call):
                 call = self._owned(event)
                 if not self._watch.has_seen(call):
                     seen = (digests.get(id(event)) or observe(call))._replace(call=call)
-                    new_calls.append((call, seen))
+                    new_calls.append(seen)
                     self._report(self._watch.take(seen, counted=self._hook.counted))
             elif self._hook.counted:
                 self._report(self._watch.feed(event._replace(agent_id=self._hook.agent_id, at=self._context.now)))
@@ -130,7 +130,7 @@ class Session:
             words = Reply(deny=alert.note) if pending else Reply(note=alert.note)
             self._outbox.add(words._replace(toast=alert.toast, stop=stop))
 
-    def _enforce(self, new_calls: list[tuple[Call, Observation]]) -> None:
+    def _enforce(self, new_calls: list[Observation]) -> None:
         from loopwatch.contracts.enforcement import enforce
 
         context, hook = self._context, self._hook

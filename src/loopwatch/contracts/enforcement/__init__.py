@@ -9,7 +9,6 @@ from typing import Any
 from loopwatch.clients.protocol import BEFORE_TOOL, SESSION_START, STOP, TURN_START, Hook, Reply
 from loopwatch.contracts.enforcement import calls, turns
 from loopwatch.contracts.enforcement.ledger import Ledger, run_terms
-from loopwatch.core.events import Call
 from loopwatch.core.observation import Observation
 from loopwatch.runtime.store import Records
 
@@ -29,7 +28,7 @@ def inherited(project: str, records: Records, environ: Mapping[str, str]) -> dic
 def enforce(
     pinned: dict[str, Any],
     hook: Hook,
-    observations: Iterable[tuple[Call, Observation]],
+    observations: Iterable[Observation],
     records: Records,
     environ: Mapping[str, str],
     now: float,
@@ -42,7 +41,7 @@ def enforce(
             ledger.say("note", f"Leave this to the user, and tell them in your answer: {ledger.terms['problem']}")
         return ledger.close()
     turns.keep_time(ledger, now)
-    for _, observation in observations:
+    for observation in observations:
         calls.after(ledger, observation)
     if hook.moment == BEFORE_TOOL and hook.pending:
         calls.before(ledger, hook.pending)

@@ -43,6 +43,11 @@ class Step(NamedTuple):
     stale: bool  # It taught nothing and changed nothing.
     patient: bool  # It waits, polls or does nothing, which only the polling rules judge.
 
+    @property
+    def new_change(self) -> bool:
+        """It changed files in a way not yet tried in this turn, so what was seen before may no longer hold."""
+        return self.changes and self.new_call
+
 
 class Finding(NamedTuple):
     key: str  # Tells this loop from the detector's others.

@@ -17,7 +17,7 @@ class ErrorStreak(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if seen.waits or (step.changes and step.new_call and not step.failed):
+        if seen.waits or (step.new_change and not step.failed):
             self.state.clear()  # Fixing and retesting is judged by whether the failure changes.
         if not (seen.failed and seen.call.error):
             self.state.pop(step.tool, None)

@@ -17,7 +17,7 @@ class IdenticalCalls(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if seen.waits or (step.changes and step.new_call):
+        if seen.waits or step.new_change:
             self.state.clear()
         has_own_rule = step.patient or (seen.failed and (seen.kind == EDIT or (seen.kind == SHELL and seen.call.error)))
         earlier = self.state.get(step.signature)

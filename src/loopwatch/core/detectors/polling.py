@@ -18,7 +18,7 @@ class Polling(Detector):
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
         key = step.signature + step.result
-        if step.new_lines or (step.changes and step.new_call):
+        if step.new_lines or step.new_change:
             self.state.clear()
         spins, failures = self.state.setdefault("spins", {}), self.state.setdefault("failures", {})
         if seen.waits:

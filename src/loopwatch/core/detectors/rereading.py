@@ -30,7 +30,7 @@ class Rereading(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if seen.waits or (step.changes and step.new_call):
+        if seen.waits or step.new_change:
             self.state.clear()
         if not (path := _file_read(seen)):
             return None

@@ -20,12 +20,12 @@ class Rework(Detector):
     name = "rework"
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        step, finding = steps[-1], None
+        step, finding, reworked = steps[-1], None, False
         if seen.kind == EDIT and not seen.failed:
             for path in seen.paths:
-                finding = self._edit(path, seen, step) or finding
+                if depth := self._note_edit(path, seen):
+                    finding, reworked = self._count_rework(path, depth, seen, step) or finding, True
             self._forget_oldest_lines()
-        reworked = any(step.number in file["reworks"].get("all", {}).get("calls", ()) for file in self._files(seen))
         if self.settings["progress_aware"] and step.new_lines and not reworked and not (seen.failed and seen.edits):
             # Something new came from a command or from another file. Rereading this file shows only its own edits.
             for path, file in self.state.items():
@@ -33,10 +33,8 @@ class Rework(Detector):
                     file.update(depth={}, reworks={})
         return finding
 
-    def _files(self, seen: Observation) -> list[dict[str, Any]]:
-        return [self.state[path] for path in seen.paths if path in self.state]
-
-    def _edit(self, path: str, seen: Observation, step: Step) -> Finding | None:
+    def _note_edit(self, path: str, seen: Observation) -> int:
+        """Remember what a call wrote in one file, and return the depth of its deepest rework."""
         changes = [change for change in seen.edits if change.path == path]
         changed_before = path in self.state
         file = self.state.get(path) or {"lines": [], "depth": {}, "reworks": {}}
@@ -51,10 +49,11 @@ class Rework(Detector):
             elif depth:
                 for line in list(new_lines)[:50]:
                     remember(file["depth"], str(line), depth)
-        if not any(depths):
-            return None
-        entry = tally(file["reworks"], "all", step._replace(batch=None))
-        count = max(depths) if self.settings["progress_aware"] else entry["count"]
+        return max(depths)
+
+    def _count_rework(self, path: str, depth: int, seen: Observation, step: Step) -> Finding | None:
+        entry = tally(self.state[path]["reworks"], "all", step._replace(batch=None))
+        count = depth if self.settings["progress_aware"] else entry["count"]
         if count < self.settings["edit_limit"]:
             return None
         summary = f"lines just written in `{seen.show(path)}` were reworked {count} times"

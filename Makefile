@@ -14,6 +14,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 test-clients: .venv/.installed-dev $(CLIENTS)
 	$(BIN)/pytest -q -n 2 tests/clients

@@ -8,7 +8,7 @@ from loopwatch import clients
 from loopwatch.clients.protocol import Reply, UnknownPayloadError
 from loopwatch.core.events import Call
 from loopwatch.core.observation import observe
-from loopwatch.runtime import faults
+from loopwatch.storage import faults
 from tests.adapters.captured import append_rows, every_payload, payload
 from tests.sandbox import FIXTURES
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.ab.projects import commit_project, fingerprint
 from tests.clients.harness.namespace import URL
 from tests.clients.harness.steps import HttpError, Read, Shell, Subagent, Write
+from tests.experiments.projects import commit_project, fingerprint
 
 FAILING = Shell("cat missing.txt")
 LOOPING = [FAILING] * 7

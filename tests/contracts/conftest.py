@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from loopwatch.runtime import faults
 from loopwatch.runtime.process import respond
+from loopwatch.storage import faults
 
 _numbers = itertools.count()
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from loopwatch.install.hooks_file import HooksFile
+from loopwatch.clients.registering.hooks_file import HooksFile
 
 USER_FILES = {
     "claude-code": ".claude/settings.json",

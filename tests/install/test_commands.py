@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from loopwatch.install.commands import Command, hook_command, is_ours
-from loopwatch.runtime.folders import Folders
+from loopwatch.clients.registering.commands import Command, hook_command, is_ours
+from loopwatch.storage.folders import Folders
 from tests.install.helpers import USER_FILES, ours, put_loopwatch_on_path, run_in_shell, third_failure, write
 from tests.sandbox import REPOSITORY
 

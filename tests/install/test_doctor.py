@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from loopwatch.runtime import faults
+from loopwatch.storage import faults
 from tests.install.helpers import USER_FILES, fake_program, put_loopwatch_on_path, write
 
 STATE = ".local/state/loopwatch"

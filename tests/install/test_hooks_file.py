@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopwatch.install.hooks_file import HooksFile
+from loopwatch.clients.registering.hooks_file import HooksFile
 from tests.install.helpers import THEIR_GROUP
 
 HANDLER = {"type": "command", "command": "loopwatch hook"}

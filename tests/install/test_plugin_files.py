@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from loopwatch.install.hooks_file import HooksFile
+from loopwatch.clients.registering.hooks_file import HooksFile
 from tests.install.helpers import fake_program, run_in_shell, write
 from tests.sandbox import REPOSITORY
 

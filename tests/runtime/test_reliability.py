@@ -15,7 +15,8 @@ from datetime import timedelta
 import pytest
 from freezegun import freeze_time
 
-from loopwatch.runtime import faults, process, store
+from loopwatch.runtime import process
+from loopwatch.storage import faults, store
 from tests.runtime.payloads import Session, captured, note_in, toast_in
 from tests.sandbox import FIXTURES
 

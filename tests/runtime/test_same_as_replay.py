@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from loopwatch.runtime import history, process
+from loopwatch.runtime import process
+from loopwatch.storage import history
 from tests.core.test_detectors import CASES
 from tests.runtime.payloads import new_id
 

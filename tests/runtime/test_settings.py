@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 
 from loopwatch.core.settings import DEFAULTS
-from loopwatch.runtime import settings
-from loopwatch.runtime.folders import Folders
-from loopwatch.runtime.settings_check import schema
+from loopwatch.storage import settings
+from loopwatch.storage.folders import Folders
+from loopwatch.storage.settings_check import schema
 from tests.runtime.payloads import toast_in
 
 CLEAN = 'version = 1\nfail_limit = 5\nmode = "deny"\nignore_commands = ["make *"]\n[cycle]\nlimit = 4\n'

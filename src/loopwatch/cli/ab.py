@@ -7,12 +7,12 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from loopwatch.cli.output import JsonOption, UsageError, complain, console, print_json
+from loopwatch.cli._output import JsonOption, UsageError, complain, console, print_json
 from loopwatch.core.safe_text import excerpt, printable
-from loopwatch.forensics.ab import ReplayError, experiment, process
-from loopwatch.forensics.ab.arms import Arm
-from loopwatch.forensics.ab.plan import Options, Plan, make_plan
-from loopwatch.forensics.ab.results import STUCK_AFTER_CALLS, ArmResult
+from loopwatch.experiments import ReplayError, experiment, process
+from loopwatch.experiments.arms import Arm
+from loopwatch.experiments.plan import Options, Plan, make_plan
+from loopwatch.experiments.results import STUCK_AFTER_CALLS, ArmResult
 from loopwatch.forensics.rows import UnreadableError
 from loopwatch.forensics.sessions import open_log
 from loopwatch.forensics.settings import Settings

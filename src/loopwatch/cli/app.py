@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from loopwatch.cli.output import UsageError, complain
+from loopwatch.cli._output import UsageError, complain
 
 # Each is a module of this package that holds a function, or a Typer group, of the same name.
 COMMANDS = {

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from loopwatch.cli.output import JsonOption, complain, console, print_json
-from loopwatch.cli.state import in_this_project
+from loopwatch.cli._output import JsonOption, complain, console, print_json
+from loopwatch.cli._state import in_this_project
 from loopwatch.core.safe_text import mask_secrets
 from loopwatch.core.settings import SETTINGS
 from loopwatch.forensics.wording import one_line, short_path
-from loopwatch.runtime import folders, project, settings
-from loopwatch.runtime.store import Records
+from loopwatch.storage import folders, project, settings
+from loopwatch.storage.store import Records
 
 _DEFAULT = "default"
 
@@ -25,7 +25,7 @@ def config(
 ) -> None:
     """Show each setting for this project, and where it came from."""
     if schema:
-        from loopwatch.runtime.settings_check import schema as settings_schema
+        from loopwatch.storage.settings_check import schema as settings_schema
 
         print_json(settings_schema())
         return

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from loopwatch.cli.output import JsonOption, UsageError, console, print_json
+from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.contracts import rules
 from loopwatch.contracts.clauses import enforced_and_declared
 from loopwatch.contracts.diagram import mermaid

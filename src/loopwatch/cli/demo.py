@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from loopwatch.cli.output import JsonOption, complain, console, print_json
-from loopwatch.demo import Scene, play
+from loopwatch.cli._demo_session import Scene, play
+from loopwatch.cli._output import JsonOption, complain, console, print_json
 
 
 def demo(as_json: JsonOption = False) -> None:

@@ -7,8 +7,8 @@ import typer
 from rich.padding import Padding
 from rich.text import Text
 
-from loopwatch.cli.logs import LogArgument, RunOption, require, warn
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.cli._output import JsonOption, console, print_json
+from loopwatch.cli._sessions import LogArgument, RunOption, require, warn
 from loopwatch.forensics import diagnosis
 from loopwatch.forensics.diagnosis.findings import Diagnosis
 from loopwatch.forensics.discovery import files_in, sources

@@ -3,14 +3,14 @@
 import typer
 from rich.text import Text
 
+from loopwatch.cli._output import JsonOption, console, print_json
 from loopwatch.cli.install import ClientOption, named_clients
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.clients.registering.commands import find_program
+from loopwatch.clients.registering.registration import Finding, Registration, registration
 from loopwatch.core.safe_text import printable
 from loopwatch.install.client_checks import check_client
-from loopwatch.install.commands import find_program
 from loopwatch.install.machine import Machine
 from loopwatch.install.own_checks import check_loopwatch
-from loopwatch.install.registration import Finding, Registration, registration
 
 _STYLES = {"ok": "green", "warning": "yellow", "fault": "bold red"}
 

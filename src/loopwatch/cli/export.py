@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from loopwatch.cli.logs import LogArgument, RunOption, protect_log, warn
-from loopwatch.cli.output import complain
+from loopwatch.cli._output import complain
+from loopwatch.cli._sessions import LogArgument, RunOption, protect_log, warn
 from loopwatch.forensics.export import write_trace
 from loopwatch.forensics.rows import MAX_ROW
 from loopwatch.forensics.sessions import open_log

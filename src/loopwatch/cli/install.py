@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from loopwatch.cli.output import JsonOption, UsageError, complain, console, print_json
+from loopwatch.cli._output import JsonOption, UsageError, complain, console, print_json
 from loopwatch.clients import PACKAGES
+from loopwatch.clients.registering.commands import find_program
+from loopwatch.clients.registering.hooks_file import RefusedError
+from loopwatch.clients.registering.registration import Registration, registration
 from loopwatch.core.safe_text import printable
 from loopwatch.install.changes import Change, plan_install
-from loopwatch.install.commands import find_program
-from loopwatch.install.hooks_file import RefusedError
 from loopwatch.install.machine import Machine
-from loopwatch.install.registration import Registration, registration
 from loopwatch.install.saving import save
 
 

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from loopwatch.cli.alerts import ProjectOption, SinceOption, read_alerts
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.cli._history import ProjectOption, SinceOption, read_alerts
+from loopwatch.cli._output import JsonOption, console, print_json
 from loopwatch.core.settings import LOG, STOP, WARN
 from loopwatch.core.wording import subagent_title
 from loopwatch.forensics.wording import one_line, short_path

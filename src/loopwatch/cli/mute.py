@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from loopwatch.cli.output import JsonOption, UsageError, console, print_json
-from loopwatch.cli.state import in_this_project
+from loopwatch.cli._output import JsonOption, UsageError, console, print_json
+from loopwatch.cli._state import in_this_project
 from loopwatch.forensics.wording import short_path
-from loopwatch.runtime import project
-from loopwatch.runtime.store import Records
+from loopwatch.storage import project
+from loopwatch.storage.store import Records
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 

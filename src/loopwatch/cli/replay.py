@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from loopwatch.cli.logs import Reading
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.cli._output import JsonOption, console, print_json
+from loopwatch.cli._sessions import Reading
 from loopwatch.core.alerts import Alert
+from loopwatch.core.engine import Engine
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.watch import LoopWatch
 from loopwatch.forensics.sessions import Run, Session
 from loopwatch.forensics.settings import root_of
 from loopwatch.forensics.wording import counted
@@ -26,7 +26,7 @@ def replay(
     reading = Reading()
     runs = alerted = calls = 0
     for session in reading.sessions(files):
-        watch = LoopWatch(settings=reading.settings.at(session.facts.cwd), root=root_of(session.facts.cwd))
+        watch = Engine(settings=reading.settings.at(session.facts.cwd), root=root_of(session.facts.cwd))
         alerts = list(filter(None, map(watch.feed, session.events())))
         runs, alerted, calls = runs + 1, alerted + bool(alerts), calls + watch.calls
         if as_json:

@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 from rich import progress
 
-from loopwatch.cli import scan_view
-from loopwatch.cli.logs import protect_log, require, warn
-from loopwatch.cli.output import JsonOption, UsageError, console, print_json
+from loopwatch.cli import _scan_view
+from loopwatch.cli._output import JsonOption, UsageError, console, print_json
+from loopwatch.cli._sessions import protect_log, require, warn
 from loopwatch.forensics import discovery
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scan import Filter, parse_since, summarise
@@ -57,7 +57,7 @@ def scan(
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:
-        scan_view.show(report, paths or discovery.usual_folders(os.environ).values(), wanted != Filter(), html)
+        _scan_view.show(report, paths or discovery.usual_folders(os.environ).values(), wanted != Filter(), html)
     if unreadable:
         raise typer.Exit(2)
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from loopwatch.cli.logs import Reading
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.cli._output import JsonOption, console, print_json
+from loopwatch.cli._sessions import Reading
 from loopwatch.forensics.discovery import TRACE
 from loopwatch.forensics.reports import SessionReport
 from loopwatch.forensics.scores import reasons

@@ -4,8 +4,8 @@ from collections import Counter
 
 from rich.table import Table
 
-from loopwatch.cli.alerts import ProjectOption, SinceOption, read_alerts
-from loopwatch.cli.output import JsonOption, console, print_json
+from loopwatch.cli._history import ProjectOption, SinceOption, read_alerts
+from loopwatch.cli._output import JsonOption, console, print_json
 from loopwatch.forensics.wording import counted, short_path
 
 _GROUPS = ("detector", "action", "client", "project")

@@ -1,5 +1,6 @@
 """`loopwatch uninstall`."""
 
+from loopwatch.cli._output import JsonOption, console
 from loopwatch.cli.install import (
     ClientOption,
     DryRunOption,
@@ -10,7 +11,6 @@ from loopwatch.cli.install import (
     report,
     with_scope,
 )
-from loopwatch.cli.output import JsonOption, console
 from loopwatch.install.changes import plan_uninstall
 
 

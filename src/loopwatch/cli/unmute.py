@@ -1,10 +1,10 @@
 """`loopwatch unmute`: end a mute."""
 
-from loopwatch.cli.output import JsonOption, console, print_json
-from loopwatch.cli.state import in_this_project
+from loopwatch.cli._output import JsonOption, console, print_json
+from loopwatch.cli._state import in_this_project
 from loopwatch.forensics.wording import short_path
-from loopwatch.runtime import project
-from loopwatch.runtime.store import Records
+from loopwatch.storage import project
+from loopwatch.storage.store import Records
 
 
 def _unmute(records: Records, root: str) -> tuple[str, bool]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 
 MOST_BYTES = 256 * 1024

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from loopwatch.clients.protocol import BEFORE_TOOL, OTHER, STOP, Hook, Reply, UnknownPayloadError
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 from loopwatch.core.wording import guard_note
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from loopwatch.core.bounded import remember
 from loopwatch.core.detectors import DETECTORS
-from loopwatch.core.detectors.base import Finding, Step, remember
+from loopwatch.core.detectors.base import Finding, Step
 from loopwatch.core.events import Text
 from loopwatch.core.novelty import Seen, judge, since_last_time
 from loopwatch.core.observation import EDIT, SHELL, Observation

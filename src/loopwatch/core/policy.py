@@ -10,7 +10,8 @@ from typing import Any
 from loopwatch.core import denials, wording
 from loopwatch.core.agent import PLAIN_RULES, Agent, Findings
 from loopwatch.core.alerts import Alert, Nudge
-from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding, Step, remember
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding, Step
 from loopwatch.core.observation import Observation
 from loopwatch.core.settings import DENY, LOG, MODES, STOP, WARN, mode_of
 

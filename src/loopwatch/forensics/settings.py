@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from loopwatch.runtime import folders, settings
+from loopwatch.storage import folders, settings
 
 
 def _is_here(cwd: str) -> bool:

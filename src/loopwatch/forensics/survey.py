@@ -7,9 +7,9 @@ from typing import Any
 
 from loopwatch.clients.records import Abort, Echo, Record, Usage
 from loopwatch.core.alerts import Alert, Loop
+from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Text, Turn
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.watch import LoopWatch
 from loopwatch.forensics.ledger import Ledger
 from loopwatch.forensics.reports import UNKNOWN_MODEL, Cost, LoopReport, ModelShare, SessionReport
 from loopwatch.forensics.scores import Scores, verdict
@@ -29,7 +29,7 @@ def survey(session: Session, settings: Mapping[str, Any]) -> SessionReport:
 class _Tally:
     def __init__(self, session: Session, settings: Mapping[str, Any]) -> None:
         self.session = session
-        self.watch = LoopWatch(settings=settings, root=root_of(session.facts.cwd))
+        self.watch = Engine(settings=settings, root=root_of(session.facts.cwd))
         self.ledgers: defaultdict[str | None, Ledger] = defaultdict(Ledger)
         self.scores: defaultdict[tuple[str | None, str], Scores] = defaultdict(Scores)  # By agent and model.
         self.responses: Counter[str] = Counter()

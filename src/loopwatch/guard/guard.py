@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 from loopwatch.core import wording
 from loopwatch.core.alerts import Alert
 from loopwatch.core.detectors.repeating_text import RepeatingText
+from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import observe
 from loopwatch.core.settings import LOG, WARN, complete
-from loopwatch.core.watch import LoopWatch
 from loopwatch.guard.compression import compress, json_length
 from loopwatch.guard.config import LoopGuardConfig
 from loopwatch.guard.limits import Limits
@@ -135,7 +135,7 @@ class LoopGuard:
         identical = {"identical_calls.consecutive_limit": limit, "identical_calls.limit": limit + 1}
         with self._lock:
             self._settings = complete({**identical, **self._config.settings})
-            self._watch = LoopWatch(settings=self._settings)
+            self._watch = Engine(settings=self._settings)
             self._limits = Limits(self._config)
             self._text = RepeatingText(self._settings, {})
             self._text_reported = False

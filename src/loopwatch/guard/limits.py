@@ -3,7 +3,8 @@
 import json
 from collections import deque
 
-from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Finding, remember
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Finding
 from loopwatch.core.detectors.cycle import cycle_period
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import OTHER, Observation

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from loopwatch.install.commands import find_program
-from loopwatch.install.hooks_file import HooksFile, RefusedError
+from loopwatch.clients.registering.commands import find_program
+from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError
+from loopwatch.clients.registering.registration import Registration
 from loopwatch.install.machine import Machine, dotted, installed_version, unsupported_events
-from loopwatch.install.registration import Registration
 from loopwatch.install.saving import backups_of
 
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from loopwatch.install.commands import Command, find_program
-from loopwatch.install.hooks_file import Entry, HooksFile, RefusedError
+from loopwatch.clients.registering.commands import Command, find_program
+from loopwatch.clients.registering.hooks_file import Entry, HooksFile, RefusedError
+from loopwatch.clients.registering.registration import Finding, Registration
 from loopwatch.install.machine import Machine, unsupported_events
 from loopwatch.install.probe import why_no_nudge
-from loopwatch.install.registration import Finding, Registration
 
 _PLUGIN = "plugin"
 

@@ -6,11 +6,11 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from loopwatch.clients.registering.commands import Command, find_program, hook_command
+from loopwatch.clients.registering.registration import Registration, Version
 from loopwatch.core.settings import needs_before_tool
-from loopwatch.install.commands import Command, find_program, hook_command
-from loopwatch.install.registration import Registration, Version
-from loopwatch.runtime import settings
-from loopwatch.runtime.folders import locate, project_root
+from loopwatch.storage import settings
+from loopwatch.storage.folders import locate, project_root
 
 
 class Machine:

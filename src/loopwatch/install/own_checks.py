@@ -6,12 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from loopwatch.clients.registering.registration import Finding
 from loopwatch.contracts.enforcement import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
-from loopwatch.install.registration import Finding
-from loopwatch.runtime import faults, history, project, store
-from loopwatch.runtime.folders import open_private
+from loopwatch.storage import faults, history, project, store
+from loopwatch.storage.folders import open_private
 
 _RECENT_DAYS = 7
 _MOST_FAULTS = 5

@@ -6,11 +6,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from loopwatch.clients.registering.commands import TIMEOUT_SECONDS, WINDOWS, find_program
+from loopwatch.clients.registering.hooks_file import Entry
+from loopwatch.clients.registering.registration import Registration
 from loopwatch.core.safe_text import excerpt
-from loopwatch.install.commands import TIMEOUT_SECONDS, WINDOWS, find_program
-from loopwatch.install.hooks_file import Entry
-from loopwatch.install.registration import Registration
-from loopwatch.runtime import faults
+from loopwatch.storage import faults
 
 _FAILURES = 4
 _OUTPUT = "FAILED test_sum.py::test_sum - assert 4 == 5\n1 failed in 0.01s"

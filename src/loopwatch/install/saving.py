@@ -8,7 +8,7 @@ import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from loopwatch.install.hooks_file import HooksFile, RefusedError
+from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError
 
 
 def backups_of(path: Path, state: Path) -> list[Path]:

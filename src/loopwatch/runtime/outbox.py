@@ -3,7 +3,7 @@
 from typing import Any
 
 from loopwatch.clients.protocol import BEFORE_TOOL, STOP, TURN_START, Hook, Reply
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.events import Notification
 from loopwatch.core.wording import guard_note
 

@@ -35,7 +35,8 @@ def respond(data: bytes, arguments: list[str], environ: Mapping[str, str]) -> st
     # Imported here, so that a broken installation fails inside `run`'s guard.
     from loopwatch import clients
     from loopwatch.clients.protocol import Reply, UnknownPayloadError
-    from loopwatch.runtime import folders, session, store, transaction
+    from loopwatch.runtime import session, transaction
+    from loopwatch.storage import folders, store
 
     now, options, hook = time.time(), _options(arguments), None
     client = options.get("--client", clients.DEFAULT_CLIENT)
@@ -70,7 +71,7 @@ def _fault(error: Exception, folder: str, now: float, client: str, session_id: s
     """Log a fault. Returns a toast the first time in a session, so that a dead watcher is not taken for a quiet one."""
     from loopwatch.clients.protocol import UnknownPayloadError
     from loopwatch.core.safe_text import excerpt
-    from loopwatch.runtime import faults
+    from loopwatch.storage import faults
 
     if isinstance(error, UnknownPayloadError | json.JSONDecodeError):
         faults.record(folder, now, f"skipped a payload: {error}", client)

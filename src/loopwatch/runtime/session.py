@@ -7,16 +7,16 @@ from loopwatch.clients.protocol import SESSION_START, TURN_START, Hook, HookAdap
 from loopwatch.core import wording
 from loopwatch.core.alerts import Alert
 from loopwatch.core.detectors import DETECTORS
+from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Compact
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import Observation, observe
 from loopwatch.core.safe_text import excerpt
 from loopwatch.core.settings import DENY, LOG, STOP, mode_of, needs_before_tool, only_logging
-from loopwatch.core.watch import LoopWatch
-from loopwatch.runtime import history, project, settings
-from loopwatch.runtime.folders import Folders
 from loopwatch.runtime.outbox import Outbox
-from loopwatch.runtime.store import DAY, Records
+from loopwatch.storage import history, project, settings
+from loopwatch.storage.folders import Folders
+from loopwatch.storage.store import DAY, Records
 
 AGENT_SECONDS = 7 * DAY
 _MISSING_HOOK = (
@@ -52,7 +52,7 @@ class Session:
         self._context, self._hook, self._records, self._state, self._resolved = context, hook, records, state, resolved
         self._muted = project.muted_until(records, state["project"]) is not None
         values = only_logging(resolved.values) if self._muted else resolved.values
-        self._watch = LoopWatch(settings=values, root=state["project"])
+        self._watch = Engine(settings=values, root=state["project"])
         self._outbox = Outbox(state.setdefault("held", {}), hook)
         if "contract" not in state and not any(mode_of(values, rule.name) == STOP for rule in DETECTORS):
             self._outbox.release()

@@ -4,10 +4,10 @@ from loopwatch.clients.protocol import Hook
 from loopwatch.core.events import Call
 from loopwatch.core.observation import observe
 from loopwatch.core.settings import LOG, STOP
-from loopwatch.runtime import history, settings
-from loopwatch.runtime.folders import Folders, project_root
 from loopwatch.runtime.session import Context, Outcome, Session, agent_key
-from loopwatch.runtime.store import Records
+from loopwatch.storage import history, settings
+from loopwatch.storage.folders import Folders, project_root
+from loopwatch.storage.store import Records
 
 
 def handle(context: Context, hook: Hook, records: Records) -> Outcome | None:

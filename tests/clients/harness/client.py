@@ -15,7 +15,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loopwatch.runtime import faults
+from loopwatch.storage import faults
 from tests.clients.harness import namespace
 from tests.clients.harness.api import MAIN, ScriptedApi
 

@@ -8,7 +8,7 @@ from loopwatch.clients.claude_code import tools
 from loopwatch.clients.claude_code.results import NOTIFICATION
 from loopwatch.clients.payloads import text
 from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 
 _MOST_BATCH_CALLS = 100

@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from loopwatch.install.commands import TIMEOUT_SECONDS, find_program
-from loopwatch.install.hooks_file import HooksFile, RefusedError, dig
-from loopwatch.install.registration import Plugin, Registration, folder_from, hooks_all_disabled
+from loopwatch.clients.registering.commands import TIMEOUT_SECONDS, find_program
+from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError, dig
+from loopwatch.clients.registering.registration import Plugin, Registration, folder_from, hooks_all_disabled
 
 
 def _home() -> Path:

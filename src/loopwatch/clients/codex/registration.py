@@ -7,9 +7,9 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopwatch.install.commands import TIMEOUT_SECONDS, WINDOWS
-from loopwatch.install.hooks_file import Entry, HooksFile, dig
-from loopwatch.install.registration import Finding, Registration, folder_from
+from loopwatch.clients.registering.commands import TIMEOUT_SECONDS, WINDOWS
+from loopwatch.clients.registering.hooks_file import Entry, HooksFile, dig
+from loopwatch.clients.registering.registration import Finding, Registration, folder_from
 
 _APPROVAL = (
     'Start `codex` and approve the hooks at its "Hooks need review" prompt, or under /hooks. '

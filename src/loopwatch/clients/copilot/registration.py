@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from loopwatch.install.commands import TIMEOUT_SECONDS
-from loopwatch.install.hooks_file import HooksFile, RefusedError
-from loopwatch.install.registration import Finding, Registration, folder_from, hooks_all_disabled
+from loopwatch.clients.registering.commands import TIMEOUT_SECONDS
+from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError
+from loopwatch.clients.registering.registration import Finding, Registration, folder_from, hooks_all_disabled
 
 
 def _home() -> Path:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from loopwatch.install.commands import TIMEOUT_SECONDS
-from loopwatch.install.hooks_file import HooksFile
-from loopwatch.install.registration import Finding, Registration, folder_from, last_to_set
+from loopwatch.clients.registering.commands import TIMEOUT_SECONDS
+from loopwatch.clients.registering.hooks_file import HooksFile
+from loopwatch.clients.registering.registration import Finding, Registration, folder_from, last_to_set
 
 _NAME = "loopwatch"
 

@@ -10,7 +10,7 @@ from loopwatch.clients.protocol import BEFORE_TOOL, SESSION_START, STOP, TURN_ST
 from loopwatch.contracts.enforcement import calls, turns
 from loopwatch.contracts.enforcement.ledger import Ledger, run_terms
 from loopwatch.core.observation import Observation
-from loopwatch.runtime.store import Records
+from loopwatch.storage.store import Records
 
 
 def pin(path: str, project: str) -> dict[str, Any]:

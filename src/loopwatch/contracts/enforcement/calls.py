@@ -4,7 +4,7 @@ from typing import Any
 
 from loopwatch.contracts.enforcement import budgets, gates, verification
 from loopwatch.contracts.enforcement.ledger import Ledger
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call
 from loopwatch.core.observation import Observation, observe
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from loopwatch.clients.protocol import Hook, Reply
-from loopwatch.core.detectors.base import remember
+from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 from loopwatch.core.paths import normalise
 from loopwatch.core.wording import guard_note
-from loopwatch.runtime.store import Records
+from loopwatch.storage.store import Records
 
 RUN_VARIABLE = "LOOPWATCH_RUN"
 

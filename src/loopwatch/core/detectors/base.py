@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from loopwatch.core.bounded import remember
 from loopwatch.core.events import Text
 from loopwatch.core.observation import Observation
 
-MOST_KEYS = 100
 MOST_EVIDENCE = 12
 
 FIND_THE_CAUSE = (
@@ -85,14 +85,6 @@ class Detector:
 
     def on_notification(self) -> None:
         pass
-
-
-def remember(table: dict[str, Any], key: str, value: Any, most: int = MOST_KEYS) -> None:
-    """Store a value as the newest, and forget the oldest if there are too many."""
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > most:
-        del table[next(iter(table))]
 
 
 def tally(table: dict[str, Any], key: str, step: Step) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, remember, tally
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
 from loopwatch.core.edits import Change
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import Observation

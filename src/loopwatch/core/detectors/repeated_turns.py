@@ -2,7 +2,8 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import MOST_EVIDENCE, Detector, Finding, Setting, Step, remember
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors.base import MOST_EVIDENCE, Detector, Finding, Setting, Step
 from loopwatch.core.observation import Observation
 
 _ADVICE = (

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from loopwatch.core.detectors.base import Detector, Finding, Step, remember, tally
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors.base import Detector, Finding, Step, tally
 from loopwatch.core.edits import Change
 from loopwatch.core.observation import EDIT, READ, Observation
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from loopwatch.cli.output import UsageError, complain
+from loopwatch.cli._output import UsageError, complain
 from loopwatch.forensics.discovery import TRACE, files_in, identify, sources
 from loopwatch.forensics.rows import Skip, UnreadableError
 from loopwatch.forensics.sessions import Session, sessions_in

@@ -5,8 +5,8 @@ import sqlite3
 import time
 from collections.abc import Callable
 
-from loopwatch.cli.output import UsageError
-from loopwatch.runtime import folders, store
+from loopwatch.cli._output import UsageError
+from loopwatch.storage import folders, store
 
 
 def in_this_project(work: Callable[[store.Records, str], store.Result]) -> store.Result:

@@ -9,7 +9,7 @@ from typing import Any
 
 from loopwatch.clients.records import Row, moment
 from loopwatch.core.events import Call, Text
-from loopwatch.forensics.ab import ReplayError
+from loopwatch.experiments import ReplayError
 from loopwatch.forensics.reports import LoopReport
 from loopwatch.forensics.rows import rows
 from loopwatch.forensics.sessions import Session

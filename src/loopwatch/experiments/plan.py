@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from loopwatch.clients.claude_code.registration import REGISTRATION
+from loopwatch.clients.registering.commands import find_program
 from loopwatch.core.settings import only_logging
-from loopwatch.forensics.ab import ReplayError
-from loopwatch.forensics.ab.arms import Arm, parse_arms
-from loopwatch.forensics.ab.checkout import Checkout
-from loopwatch.forensics.ab.moment import Moment, before
+from loopwatch.experiments import ReplayError
+from loopwatch.experiments.arms import Arm, parse_arms
+from loopwatch.experiments.checkout import Checkout
+from loopwatch.experiments.moment import Moment, before
 from loopwatch.forensics.reports import LoopReport
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.sessions import Session
 from loopwatch.forensics.settings import Settings
 from loopwatch.forensics.survey import survey
-from loopwatch.install.commands import find_program
 
 
 @dataclass(frozen=True, kw_only=True)

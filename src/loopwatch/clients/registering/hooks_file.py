@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Self
 
-from loopwatch.install import json_text
-from loopwatch.install.commands import is_ours
+from loopwatch.clients.registering import json_text
+from loopwatch.clients.registering.commands import is_ours
 
 _SIZE_LIMIT = 5_000_000
 _EVERY_TOOL = (None, "", "*", ".*")

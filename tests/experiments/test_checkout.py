@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from loopwatch.forensics.ab import ReplayError
-from loopwatch.forensics.ab.checkout import Checkout
-from tests.ab.projects import commit_project, fingerprint, git
+from loopwatch.experiments import ReplayError
+from loopwatch.experiments.checkout import Checkout
+from tests.experiments.projects import commit_project, fingerprint, git
 
 
 def worktree_of(checkout, folder):

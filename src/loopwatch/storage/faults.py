@@ -6,8 +6,8 @@ from typing import Any
 
 from loopwatch.core.hashing import digest
 from loopwatch.core.safe_text import excerpt
-from loopwatch.runtime import journal
-from loopwatch.runtime.folders import open_private
+from loopwatch.storage import journal
+from loopwatch.storage.folders import open_private
 
 FILE_NAME = "faults.jsonl"
 _MOST_BYTES = 200_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from loopwatch.core.safe_text import mask_secrets
-from loopwatch.forensics.ab import ReplayError
+from loopwatch.experiments import ReplayError
 
 _FIELDS = ("name", "model", "url", "key_env", "loopwatch")
 

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from loopwatch.core.alerts import Alert
-from loopwatch.runtime import journal
+from loopwatch.storage import journal
 
 FILE_NAME = "history.jsonl"
 VERSION = 1

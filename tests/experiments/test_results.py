@@ -1,10 +1,10 @@
 import pytest
 
-from loopwatch.forensics.ab.client import Outcome
-from loopwatch.forensics.ab.results import ArmResult, Rate, Trial, verdict
+from loopwatch.experiments.client import Outcome
+from loopwatch.experiments.results import ArmResult, Rate, Trial, verdict
 from loopwatch.forensics.sessions import open_log
 from loopwatch.forensics.survey import survey
-from tests.ab.logs import Log
+from tests.experiments.logs import Log
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,14 @@ import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from loopwatch.forensics.ab import client, process
-from loopwatch.forensics.ab.arms import Arm
-from loopwatch.forensics.ab.plan import Plan, for_scoring
-from loopwatch.forensics.ab.results import ArmResult, Trial, verdict
+from loopwatch.experiments import client, process
+from loopwatch.experiments.arms import Arm
+from loopwatch.experiments.plan import Plan, for_scoring
+from loopwatch.experiments.results import ArmResult, Trial, verdict
 from loopwatch.forensics.sessions import open_log
 from loopwatch.forensics.survey import survey
-from loopwatch.runtime.folders import locate
-from loopwatch.runtime.settings import USER_FILE
+from loopwatch.storage.folders import locate
+from loopwatch.storage.settings import USER_FILE
 
 PREFLIGHT_SECONDS = 120
 # One tool is offered, since an endpoint that takes none is as good as dead.

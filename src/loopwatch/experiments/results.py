@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from loopwatch.forensics.ab.client import Outcome
+from loopwatch.experiments.client import Outcome
 from loopwatch.forensics.reports import SessionReport
 
 # An arm with loopwatch is nudged only once it loops, so its effect shows in what happens after that point.

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopwatch.clients.claude_code.registration import REGISTRATION
+from loopwatch.clients.registering.commands import hook_command
+from loopwatch.clients.registering.hooks_file import RefusedError
 from loopwatch.core.safe_text import MASK, excerpt
 from loopwatch.core.settings import needs_before_tool
-from loopwatch.forensics.ab import checkout
-from loopwatch.forensics.ab.arms import Arm, host_of
-from loopwatch.forensics.ab.process import Finished
-from loopwatch.install.commands import hook_command
-from loopwatch.install.hooks_file import RefusedError
+from loopwatch.experiments import checkout
+from loopwatch.experiments.arms import Arm, host_of
+from loopwatch.experiments.process import Finished
 from loopwatch.install.machine import unsupported_events
-from loopwatch.runtime.folders import Folders
+from loopwatch.storage.folders import Folders
 
 # Set when we are run by an agent. The client would take itself for part of that agent's session.
 _SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "OLDPWD")

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from loopwatch.forensics.ab.moment import before
+from loopwatch.experiments.moment import before
 from loopwatch.forensics.sessions import open_log
 from loopwatch.forensics.survey import survey
-from tests.ab.logs import Log
+from tests.experiments.logs import Log
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from loopwatch.clients import DEFAULT_CLIENT
-from loopwatch.runtime.folders import Folders
+from loopwatch.storage.folders import Folders
 
 TIMEOUT_SECONDS = 10
 WINDOWS = os.name == "nt"

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from loopwatch.cli.output import UsageError, complain
+from loopwatch.cli._output import UsageError, complain
 from loopwatch.forensics.scan import parse_since
 from loopwatch.forensics.wording import counted
-from loopwatch.runtime import folders, history
+from loopwatch.storage import folders, history
 
 SinceOption = Annotated[str | None, typer.Option(metavar="WHEN", help="An age such as 12h or 7d, or a date.")]
 ProjectOption = Annotated[str | None, typer.Option(metavar="PATH", help="A project's folder, or part of its name.")]

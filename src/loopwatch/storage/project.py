@@ -1,6 +1,6 @@
 """What is remembered of a project from one session to the next: that it is muted, and what was stopped."""
 
-from loopwatch.runtime.store import Records
+from loopwatch.storage.store import Records
 
 _MOST_STOPS = 20
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from loopwatch.clients import load
-from loopwatch.install.commands import Command
-from loopwatch.install.hooks_file import HooksFile
+from loopwatch.clients.registering.commands import Command
+from loopwatch.clients.registering.hooks_file import HooksFile
 
 Json = dict[str, Any]
 Version = tuple[int, ...]

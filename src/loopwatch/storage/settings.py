@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from loopwatch.core.hashing import digest
 from loopwatch.core.settings import DEFAULTS, complete
-from loopwatch.runtime.folders import PROJECT_FILE, Folders
+from loopwatch.storage.folders import PROJECT_FILE, Folders
 
 if TYPE_CHECKING:
-    from loopwatch.runtime.store import Records
+    from loopwatch.storage.store import Records
 
 USER_FILE = "config.toml"
 ENVIRONMENT = "environment"
@@ -44,7 +44,7 @@ def _checked(source: str, content: Any, records: "Records | None", *, trusted: b
     cached = records.get(key) if records else {}
     if cached.get("stamp") == stamp:
         return cached
-    from loopwatch.runtime import settings_check
+    from loopwatch.storage import settings_check
 
     if source == ENVIRONMENT:
         values, problems = settings_check.check_variables(content)

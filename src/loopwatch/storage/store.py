@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from loopwatch.core.hashing import encode
-from loopwatch.runtime.folders import open_private
+from loopwatch.storage.folders import open_private
 
 FILE_NAME = "state-1.db"
 LOCK_SECONDS = 3
@@ -77,7 +77,7 @@ def using(folder: str, now: float, work: Callable[[Records], Result]) -> Result:
         damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
         if getattr(error, "sqlite_errorcode", 0) & 0xFF not in damage:
             raise
-        from loopwatch.runtime import faults
+        from loopwatch.storage import faults
 
         faults.record(folder, now, f"the working state was damaged and has been started afresh: {error}")
     os.truncate(path, 0)  # Not deleted: other hooks may have it open, and must go on sharing one lock.

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 
 from loopwatch.core.safe_text import excerpt
 from loopwatch.core.settings import SETTINGS
-from loopwatch.runtime.settings import MOST_BYTES, PREFIX
+from loopwatch.storage.settings import MOST_BYTES, PREFIX
 
 VERSION = 1
 

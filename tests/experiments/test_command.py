@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.ab.logs import Log
-from tests.ab.projects import commit_project
+from tests.experiments.logs import Log
+from tests.experiments.projects import commit_project
 
 KEY = "sk-ant-api03-abcdefghijklmnopqrstuvwx"
 

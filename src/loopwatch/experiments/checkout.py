@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from loopwatch.forensics.ab import ReplayError
+from loopwatch.experiments import ReplayError
 
 # Git usually ignores these, and a trial without them would lose the user's deny rules and instructions.
 _PERSONAL_FILES = (".claude/settings.local.json", "CLAUDE.local.md", ".loopwatch.toml")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from loopwatch.runtime.folders import open_private
+from loopwatch.storage.folders import open_private
 
 
 def append(path: str, row: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from loopwatch.cli.output import console
+from loopwatch.cli._output import console
 from loopwatch.forensics.reports import Cost, ModelReport, ScanReport, SessionReport, Skipped
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scores import reasons

@@ -1,0 +1,150 @@
+"""The engine: events in, alerts out. Live hooks, replay and the Python guard all run this."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from loopwatch.core import denials, paths, policy, wording
+from loopwatch.core.agent import Agent, Findings
+from loopwatch.core.alerts import Alert, Loop
+from loopwatch.core.bounded import remember
+from loopwatch.core.events import Call, Compact, Event, Notification, Text, Turn
+from loopwatch.core.observation import OTHER, Observation, observe
+from loopwatch.core.settings import LOG, complete
+
+_MOST_AGENTS = 200
+
+
+class Engine:
+    """Watches one session: its main agent, and each subagent apart. Not safe to share between threads."""
+
+    def __init__(self, settings: Mapping[str, Any] | None = None, root: str = "") -> None:
+        """`settings` are keys of the settings file. `ignore_paths` start at `root`."""
+        self._settings = complete(settings or {})
+        self._root = root
+        self._policy = policy.Policy(self._settings, root, loop_count=0)
+        self._agents: dict[str, Agent] = {}
+        self._loops: dict[str, Loop] = {}
+        self.calls = 0
+
+    @property
+    def loops(self) -> list[Loop]:
+        """The latest loops, each as far as it has got."""
+        return list(self._loops.values())
+
+    def feed(self, event: Event) -> Alert | None:
+        """Take any event. A call that the before-tool hook would have refused gets that denial."""
+        if isinstance(event, Call):
+            seen = observe(event)
+            if event.refused or self.has_seen(event) or not (denial := self._refuse(seen)):
+                return self.take(seen)
+            self.take(seen._replace(call=event._replace(refused=True)))
+            return denial
+        agent = self._agent(event.agent_id)
+        if isinstance(event, Turn):
+            agent.on_turn(event.at)
+            policy.start_turn(agent)
+        elif isinstance(event, Compact):
+            agent.on_compact()
+            for loop in agent.loops:
+                if not loop["failing"]:
+                    denials.lift(loop)  # What it had read is gone.
+        elif isinstance(event, Notification):
+            agent.on_notification()
+            for loop in agent.loops:
+                denials.lift(loop)
+        elif isinstance(event, Text) and self._watches(event.agent_id):
+            return self._respond(agent, event.agent_id, agent.on_text(event, self.calls), None)
+        return None
+
+    def take(self, seen: Observation, *, counted: bool = True) -> Alert | None:
+        """Take a call that has run."""
+        call = seen.call
+        agent = self._agent(call.agent_id)
+        if agent.has_seen(call.call_id):
+            return None
+        agent.note_id(call.call_id)
+        self.calls += 1
+        if call.refused or not counted or not self._watches(call.agent_id):
+            return None
+        if self._ignores(seen):
+            seen = _as_fresh_work(seen, self.calls)
+        findings = agent.on_call(seen, self.calls)
+        for loop in agent.loops:
+            denials.lift_after(loop, seen, agent.steps[-1])
+        return self._respond(agent, call.agent_id, findings, seen)
+
+    def check(self, call: Call) -> Alert | None:
+        """The denial of a call that is about to run, if there is one."""
+        return self._refuse(observe(call))
+
+    def has_seen(self, call: Call) -> bool:
+        return self._agent(call.agent_id).has_seen(call.call_id)
+
+    def hand_over(self, agent_id: str | None) -> str:
+        """The note that tells a compacted agent what has already failed, or ""."""
+        if self._settings["mode"] == LOG or not self._watches(agent_id):
+            return ""
+        agent = self._agent(agent_id)
+        loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned_of"] and not loop["failing"]]
+        return wording.hand_over([*agent.dead_ends(), *loops])
+
+    def restore(self, totals: dict[str, int], agent_id: str | None, stored: dict[str, Any], name: str = "") -> None:
+        """Carry on from what `dump` gave. A hook loads only the agent that it is about."""
+        self.calls, self._policy.loop_count = totals.get("calls", 0), totals.get("loops", 0)
+        agent = self._agents[agent_id or ""] = Agent(self._settings, stored)
+        agent.name = name or agent.name
+
+    def dump(self, agent_id: str | None) -> tuple[dict[str, int], dict[str, Any]]:
+        return {"calls": self.calls, "loops": self._policy.loop_count}, self._agent(agent_id).dump()
+
+    def _agent(self, agent_id: str | None) -> Agent:
+        agent = self._agents.get(agent_id or "") or Agent(self._settings)
+        remember(self._agents, agent_id or "", agent, _MOST_AGENTS)
+        return agent
+
+    def _watches(self, agent_id: str | None) -> bool:
+        return bool(self._settings["enabled"] and (not agent_id or self._settings["watch_subagents"]))
+
+    def _ignores(self, seen: Observation) -> bool:
+        if globs := self._settings["ignore_commands"]:
+            from fnmatch import fnmatchcase
+
+            subject = " ".join(seen.command[:2000].split()) or seen.call.tool
+            if any(fnmatchcase(subject, " ".join(glob.split())) for glob in globs):
+                return True
+        globs = self._settings["ignore_paths"]
+        return bool(globs and seen.paths) and all(paths.matches(path, globs, self._root) for path in seen.paths)
+
+    def _refuse(self, pending: Observation) -> Alert | None:
+        agent_id = pending.call.agent_id
+        agent = self._agent(agent_id)
+        if not agent.loops or not self._watches(agent_id) or self._ignores(pending):
+            return None
+        return self._policy.refuse(agent, agent_id, pending, self.calls + 1)
+
+    def _respond(
+        self, agent: Agent, agent_id: str | None, findings: Findings, seen: Observation | None
+    ) -> Alert | None:
+        if not findings:
+            return None
+        alert = self._policy.respond(agent, agent_id, findings, seen, self.calls)
+        for loop in agent.loops:
+            if loop["last"] == self.calls:
+                span = Loop(loop["number"], agent_id, loop["detector"], loop["title"], loop["first"], self.calls)
+                remember(self._loops, str(span.number), span)
+        return alert
+
+
+def _as_fresh_work(seen: Observation, number: int) -> Observation:
+    """An ignored call is never a repeat, but it may still be what changed between two others."""
+    unique = f"ignored {number}"
+    return seen._replace(
+        kind=OTHER,
+        signature=unique,
+        result=unique,
+        lines=frozenset((-number,)),
+        paths=(),
+        edits=[],
+        failed=False,
+        no_op=False,
+    )

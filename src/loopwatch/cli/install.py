@@ -13,7 +13,7 @@ from loopwatch.clients.registering.commands import find_program
 from loopwatch.clients.registering.hooks_file import RefusedError
 from loopwatch.clients.registering.registration import Registration, registration
 from loopwatch.core.safe_text import printable
-from loopwatch.install.changes import Change, plan_install
+from loopwatch.install.changes import FileUpdate, plan_install
 from loopwatch.install.machine import Machine
 from loopwatch.install.saving import save
 
@@ -75,7 +75,11 @@ def with_scope(clients: list[Registration], scope: Scope) -> list[Registration]:
 
 
 def apply(
-    plan: Callable[[Machine, Registration, str], Change], clients: list[Registration], scope: Scope, *, dry_run: bool
+    plan: Callable[[Machine, Registration, str], FileUpdate],
+    clients: list[Registration],
+    scope: Scope,
+    *,
+    dry_run: bool,
 ) -> list[dict[str, Any]]:
     """One client's broken file does not hold up the others."""
     machine = Machine()
@@ -123,6 +127,6 @@ def _show(result: dict[str, Any], *, dry_run: bool) -> None:
         say(f"  {note}")
 
 
-def _diff(change: Change) -> str:
+def _diff(change: FileUpdate) -> str:
     old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.file.saved, change.content))
     return "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])

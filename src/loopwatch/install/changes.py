@@ -10,7 +10,7 @@ from loopwatch.install.machine import Machine, dotted, installed_version, unsupp
 from loopwatch.install.saving import backups_of
 
 
-class Change(NamedTuple):
+class FileUpdate(NamedTuple):
     file: HooksFile
     content: bytes | None  # None for no file.
     action: str  # "installed", "updated", "removed" or "unchanged".
@@ -18,7 +18,7 @@ class Change(NamedTuple):
     notes: list[str]
 
 
-def plan_install(machine: Machine, client: Registration, scope: str) -> Change:
+def plan_install(machine: Machine, client: Registration, scope: str) -> FileUpdate:
     file = _read(machine, client, scope)
     events = machine.events(client)
     command = machine.command(client, scope, before_tool=client.before_tool in events)
@@ -40,23 +40,23 @@ def plan_install(machine: Machine, client: Registration, scope: str) -> Change:
         notes.append(f"{client.title} cannot read a file that starts with a byte order mark: save it without one.")
     notes += _other_scope_notes(machine, client, scope)
     if merged.text == file.text:
-        return Change(file, file.saved, "unchanged", events, notes)
+        return FileUpdate(file, file.saved, "unchanged", events, notes)
     notes.append(client.approval or f"Restart {client.title} if it is running.")
-    return Change(file, merged.content, "updated" if file.ours() else "installed", events, notes)
+    return FileUpdate(file, merged.content, "updated" if file.ours() else "installed", events, notes)
 
 
-def plan_uninstall(machine: Machine, client: Registration, scope: str) -> Change:
+def plan_uninstall(machine: Machine, client: Registration, scope: str) -> FileUpdate:
     file = _read(machine, client, scope)
     notes = _other_scope_notes(machine, client, scope)
     if client.plugin(machine.project):
         notes.append(f"The loopwatch plugin is still on. To remove it: {client.program} plugin uninstall loopwatch")
     if not file.ours():
-        return Change(file, file.saved, "unchanged", [], notes)
+        return FileUpdate(file, file.saved, "unchanged", [], notes)
     stripped = file.with_only({})
     if client.approval and list(stripped.entries()) != [e for e in file.entries() if e not in file.ours()]:
         notes.append(f"Hooks that came after ours have moved up. {client.approval}")
     events = list(dict.fromkeys(entry.event for entry in file.ours()))
-    return Change(file, _as_before(machine, client, stripped, events), "removed", events, notes)
+    return FileUpdate(file, _as_before(machine, client, stripped, events), "removed", events, notes)
 
 
 def _as_before(machine: Machine, client: Registration, stripped: HooksFile, events: list[str]) -> bytes | None:

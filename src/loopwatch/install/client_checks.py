@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from loopwatch.clients.registering.commands import Command, find_program
 from loopwatch.clients.registering.hooks_file import Entry, HooksFile, RefusedError
-from loopwatch.clients.registering.registration import Finding, Registration
+from loopwatch.clients.registering.registration import HealthCheck, Registration
 from loopwatch.install.machine import Machine, unsupported_events
 from loopwatch.install.probe import why_no_nudge
 
@@ -22,14 +22,14 @@ class _Source(NamedTuple):
     variables: dict[str, str]
 
 
-def check_client(machine: Machine, client: Registration) -> list[Finding]:
+def check_client(machine: Machine, client: Registration) -> list[HealthCheck]:
     """Empty when the client has no hooks of ours, and its files can be read."""
-    findings, files, sources = [], [], []
+    checks, files, sources = [], [], []
     for scope, path in machine.files(client).items():
         try:
             files.append(file := client.read(path))
         except RefusedError as error:
-            findings.append(Finding("fault", f"Cannot check {scope} scope: {error}.", "Correct that file."))
+            checks.append(HealthCheck("fault", f"Cannot check {scope} scope: {error}.", "Correct that file."))
             continue
         if file.ours():
             sources.append(_Source(scope, file, file.ours(), {}))
@@ -38,40 +38,42 @@ def check_client(machine: Machine, client: Registration) -> list[Finding]:
             file = client.read(plugin.root / "hooks" / "hooks.json")
             sources.append(_Source(_PLUGIN, file, list(file.entries()), {"CLAUDE_PLUGIN_ROOT": str(plugin.root)}))
         except RefusedError as error:
-            findings.append(Finding("fault", f"The plugin is damaged: {error}.", _mend(client, _PLUGIN)))
+            checks.append(HealthCheck("fault", f"The plugin is damaged: {error}.", _mend(client, _PLUGIN)))
     if sources:
         for source in sources:
-            findings.append(Finding("ok", f"Registered in {source.file.path} ({source.scope})."))
-            findings += _check_command(machine, client, source)
-        findings += _check_events(machine, client, sources)
-        findings += _check_doubles(client, sources)
-        findings += client.obstacles(files)
-    return findings
+            checks.append(HealthCheck("ok", f"Registered in {source.file.path} ({source.scope})."))
+            checks += _check_command(machine, client, source)
+        checks += _check_events(machine, client, sources)
+        checks += _check_doubles(client, sources)
+        checks += client.obstacles(files)
+    return checks
 
 
-def _check_command(machine: Machine, client: Registration, source: _Source) -> Iterator[Finding]:
+def _check_command(machine: Machine, client: Registration, source: _Source) -> Iterator[HealthCheck]:
     mend = _mend(client, source.scope)
     if source.file.has_bom and not client.reads_bom:
         message = f"{client.title} cannot read {source.file.path}, which starts with a byte order mark."
-        yield Finding("fault", message, "Save it as UTF-8 without BOM.")
+        yield HealthCheck("fault", message, "Save it as UTF-8 without BOM.")
     entries = source.entries
     if source.scope != _PLUGIN and (odd := [entry for entry in entries if not _is_current(machine, client, entry)]):
         message = f"Not the command that this copy of loopwatch would register: {_names(odd)}."
-        yield Finding("warning", message, mend)
+        yield HealthCheck("warning", message, mend)
         if source.scope != "user":
             # A project's files can come from anyone, so only a command that we would write ourselves is run.
             entries = [entry for entry in entries if entry not in odd]
     entry = next((entry for entry in entries if entry.event == client.after_failure), None)
     if entry is None:
         if any(entry.event == client.after_failure for entry in source.entries):
-            yield Finding("fault", "The hook was not tried, since doctor runs no unknown command of a project.", mend)
+            yield HealthCheck(
+                "fault", "The hook was not tried, since doctor runs no unknown command of a project.", mend
+            )
     elif reason := why_no_nudge(client, entry, source.variables):
         if " -m loopwatch " not in entry.command and not find_program("loopwatch"):
             reason = "`loopwatch` is not on PATH."
             mend = "Put it there: `pipx install` and `uv tool install` both do."
-        yield Finding("fault", f"The hook gave no nudge for a repeated failure: {reason}", mend)
+        yield HealthCheck("fault", f"The hook gave no nudge for a repeated failure: {reason}", mend)
     else:
-        yield Finding("ok", "The hook ran, and answered a repeated failure with a nudge.")
+        yield HealthCheck("ok", "The hook ran, and answered a repeated failure with a nudge.")
 
 
 def _is_current(machine: Machine, client: Registration, entry: Entry) -> bool:
@@ -83,25 +85,25 @@ def _is_current(machine: Machine, client: Registration, entry: Entry) -> bool:
     return any(runs(machine.command(client, scope, before_tool=before_tool)) for scope, before_tool in variants)
 
 
-def _check_events(machine: Machine, client: Registration, sources: list[_Source]) -> Iterator[Finding]:
+def _check_events(machine: Machine, client: Registration, sources: list[_Source]) -> Iterator[HealthCheck]:
     mend = _mend(client, next((source.scope for source in sources if source.scope != _PLUGIN), "user"))
     registered = {entry.event for source in sources for entry in source.entries if entry.for_every_tool}
     missing = [event for event in machine.events(client) if event not in registered]
     if always := [event for event in missing if event in client.events]:
-        yield Finding("fault", f"Not registered for every call: {', '.join(always)}.", mend)
+        yield HealthCheck("fault", f"Not registered for every call: {', '.join(always)}.", mend)
     if missing != always:
         message = f"Your settings refuse or stop calls, which needs {client.before_tool}, and it is not registered."
-        yield Finding("fault", message, mend)
+        yield HealthCheck("fault", message, mend)
     if too_new := unsupported_events(client):
         if listed := [event for event in too_new if event in registered]:
             message = f"This version does not know {', '.join(listed)}, and may drop every hook in that file."
-            yield Finding("fault", message, mend)
+            yield HealthCheck("fault", message, mend)
         else:
             message = f"This version has no {' or '.join(too_new)}, so some loops are missed."
-            yield Finding("warning", message, f"Update {client.title}, and install again.")
+            yield HealthCheck("warning", message, f"Update {client.title}, and install again.")
 
 
-def _check_doubles(client: Registration, sources: list[_Source]) -> Iterator[Finding]:
+def _check_doubles(client: Registration, sources: list[_Source]) -> Iterator[HealthCheck]:
     counts = Counter(entry.event for source in sources for entry in source.entries)
     if max(counts.values(), default=0) < 2:
         return
@@ -110,7 +112,9 @@ def _check_doubles(client: Registration, sources: list[_Source]) -> Iterator[Fin
         mend = _mend(client, scopes[0])
     else:
         mend = f"Run: loopwatch uninstall --client {client.name} --scope {scopes[0]}"
-    yield Finding("warning", f"Registered more than once ({', '.join(scopes)}), so each call starts extra hooks.", mend)
+    yield HealthCheck(
+        "warning", f"Registered more than once ({', '.join(scopes)}), so each call starts extra hooks.", mend
+    )
 
 
 def _mend(client: Registration, scope: str) -> str:

@@ -14,10 +14,15 @@ Json = dict[str, Any]
 Version = tuple[int, ...]
 
 
-class Finding(NamedTuple):
+class HealthCheck(NamedTuple):
+    """One line of `doctor`'s report."""
+
     level: Literal["ok", "warning", "fault"]
     message: str
     fix: str = ""
+
+
+Finding = HealthCheck  # Its former name, until every module uses the new one.
 
 
 class Plugin(NamedTuple):
@@ -39,7 +44,7 @@ class Registration:
     after_failure: str  # The event that follows a failed command.
     handler: Callable[[Command], Json]
     failed_command: Callable[[str, str, int], Json]  # That event's own fields, given command, output and number.
-    obstacles: Callable[[list[HooksFile]], Iterable[Finding]]  # What keeps the client from running our hooks.
+    obstacles: Callable[[list[HooksFile]], Iterable[HealthCheck]]  # What keeps the client from running our hooks.
     tool_events: tuple[str, ...] = ()  # These take a matcher.
     first_versions: Mapping[str, Version] = field(default_factory=dict)  # Of events that older clients choke on.
     grouped: bool = True  # Handlers sit in {"matcher", "hooks"} groups, not straight in the event's list.
@@ -76,6 +81,6 @@ def last_to_set(files: list[HooksFile], *keys: str, to: bool) -> HooksFile | Non
     return deciding[-1] if deciding and deciding[-1].setting(*keys) is to else None
 
 
-def hooks_all_disabled(files: list[HooksFile]) -> Iterator[Finding]:
+def hooks_all_disabled(files: list[HooksFile]) -> Iterator[HealthCheck]:
     if file := last_to_set(files, "disableAllHooks", to=True):
-        yield Finding("fault", f"{file.path} turns all hooks off.", 'Remove "disableAllHooks" from it.')
+        yield HealthCheck("fault", f"{file.path} turns all hooks off.", 'Remove "disableAllHooks" from it.')

@@ -25,7 +25,7 @@ class Session:
 
     def __init__(self, client, **common):
         self.client, self.common, self.memory = client, common, {}
-        self.adapter = clients.load(client, "hook")
+        self.adapter = clients.CLIENTS[client].hook_adapter()
 
     def send(self, name, **changes):
         hook = self.adapter.read(payload(self.client, name, **(self.common | changes)))

@@ -30,7 +30,7 @@ def variations(value, depth=4):
 
 
 def handle(client, sent, memory):
-    adapter = clients.load(client, "hook")
+    adapter = clients.CLIENTS[client].hook_adapter()
     hook = adapter.read(sent)
     if hook := hook and adapter.place(hook, memory):
         for call in (hook.pending, *hook.events):

@@ -1,22 +1,74 @@
-"""A package per assistant. Each has `hook` (payloads and answers), `registration` and `log` modules."""
+"""The table of clients. A client is a package here and a line in `CLIENTS`, and imports no other client.
 
-from typing import Any
+A package has a module for each part that its line names. The module defines one value, whose type mypy checks:
+
+    hook           ADAPTER = protocol.HookAdapter(...)        payloads and answers
+    log            class Reader(records.LogReader)            session logs, for forensics
+    registration   REGISTRATION = Registration(...)           where `install` puts the hooks
+    usage          USAGE = usage.UsageReader(...)             live token counts, for contracts
+
+A part is imported when it is asked for, so a hook process pays for no other client.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+    from loopwatch.clients.protocol import HookAdapter
+    from loopwatch.clients.records import LogReader
+    from loopwatch.clients.registering.registration import Registration
+
+HOOK, LOG, REGISTRATION, USAGE = "hook", "log", "registration", "usage"
+
+
+class Client:
+    def __init__(self, package: str, *parts: str) -> None:
+        self.package = package
+        self.parts = parts
+
+    def hook_adapter(self) -> "HookAdapter":
+        adapter: HookAdapter = self._module(HOOK).ADAPTER
+        return adapter
+
+    def log_reader(self) -> "type[LogReader]":
+        reader: type[LogReader] = self._module(LOG).Reader
+        return reader
+
+    def registration(self) -> "Registration":
+        registration: Registration = self._module(REGISTRATION).REGISTRATION
+        return registration
+
+    def _module(self, part: str) -> "ModuleType":
+        # Not `importlib`, which a hook would have to import first.
+        return __import__(f"loopwatch.clients.{self.package}.{part}", fromlist=[part])
+
 
 DEFAULT_CLIENT = "claude-code"
-PACKAGES = {
-    "claude-code": "claude_code",
-    "codex": "codex",
-    "gemini": "gemini",
-    "copilot": "copilot",
+CLIENTS = {
+    "claude-code": Client("claude_code", HOOK, LOG, REGISTRATION),
+    "codex": Client("codex", HOOK, LOG, REGISTRATION),
+    "gemini": Client("gemini", HOOK, LOG, REGISTRATION),
+    "copilot": Client("copilot", HOOK, LOG, REGISTRATION),
+    "qwen": Client("qwen", LOG),
+    "pi-go": Client("pi_go", LOG),
 }
 
 
-def load(client: str, module: str) -> Any:
-    """Import one module of one client, so that a hook pays for no other."""
-    return __import__(f"loopwatch.clients.{PACKAGES[client]}.{module}", fromlist=[module])
+def having(part: str) -> dict[str, Client]:
+    """The clients that have this part, by name."""
+    return {name: client for name, client in CLIENTS.items() if part in client.parts}
 
 
-def sender(registered_for: str, payload: dict[str, Any]) -> str:
+def sender(registered_for: str, payload: "dict[str, Any]") -> str:
     """The client that sent a payload. Copilot also runs Claude Code's hooks, and stamps each payload."""
     stamped = "timestamp" in payload and "prompt_id" not in payload and "tool_use_id" not in payload
     return "copilot" if registered_for == "claude-code" and stamped else registered_for
+
+
+# The two names below go once their last users have moved to `CLIENTS`.
+PACKAGES = having(REGISTRATION)
+
+
+def load(client: str, part: str) -> "Any":
+    return CLIENTS[client].hook_adapter() if part == HOOK else CLIENTS[client]._module(part)

@@ -8,6 +8,8 @@ from typing import Any
 from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 
+Offsets = dict[str, int]  # How far each log has been read, by a hash of its path.
+
 MOST_BYTES = 256 * 1024
 _MOST_LOGS = 50
 
@@ -25,23 +27,25 @@ def lines_from(path: Any, offset: int = 0, most: int = MOST_BYTES) -> tuple[list
     try:
         with open(path, "rb") as file:
             file.seek(start)
-            *lines, unfinished = (data := file.read(size - start)).split(b"\n")
+            data = file.read(size - start)
     except OSError:
         return [], offset
-    return lines[start > offset :], start + len(data) - len(unfinished)
+    *lines, unfinished = data.split(b"\n")
+    if start > offset:
+        lines = lines[1:]  # The first one has lost its beginning.
+    return lines, start + len(data) - len(unfinished)
 
 
-def new_lines(path: Any, memory: dict[str, Any]) -> list[bytes]:
-    """The lines written since the last call with this adapter `memory`."""
-    offsets = memory.setdefault("log_offsets", {})
+def new_lines(path: Any, offsets: Offsets) -> list[bytes]:
+    """The lines written since the last call with these `offsets`."""
     lines, end = lines_from(path, offsets.get(digest(str(path)), 0))
     remember(offsets, digest(str(path)), end, _MOST_LOGS)
     return lines
 
 
-def skip_to_end(path: Any, memory: dict[str, Any]) -> None:
+def skip_to_end(path: Any, offsets: Offsets) -> None:
     """Count all that the log holds as read, such as the old turns of a resumed session."""
-    remember(memory.setdefault("log_offsets", {}), digest(str(path)), _size(path), _MOST_LOGS)
+    remember(offsets, digest(str(path)), _size(path), _MOST_LOGS)
 
 
 def newest_first(lines: list[bytes], *clues: bytes) -> Iterator[dict[str, Any]]:

@@ -1,14 +1,16 @@
-"""What the clients that model their hooks on Claude Code's have in common."""
+"""What clients' payloads and answers have in common. Most model their hooks on Claude Code's."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from loopwatch.clients.protocol import BEFORE_TOOL, OTHER, STOP, Hook, Reply, UnknownPayloadError
 from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 from loopwatch.core.wording import guard_note
 
-_MOST_AGENTS = 50
+AgentMemory = TypeVar("AgentMemory")
+
+MOST_AGENTS = 50
 _END_YOUR_TURN = (
     "Every further tool call will be refused. End your turn now, and say what you tried and what blocks you."
 )
@@ -19,13 +21,33 @@ def text(fields: Any, key: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def text_of(content: Any) -> str:
+    """A result that is a string or a list of content blocks, as one string."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, list):
+        return "\n".join(map(text_of, content))
+    if isinstance(content, dict) and isinstance(content.get("text"), str):
+        return str(content["text"])
+    return "" if content is None else json.dumps(content, sort_keys=True)
+
+
 def envelope(payload: dict[str, Any]) -> Hook:
     """The fields that every event has."""
     session_id, agent_id = text(payload, "session_id"), payload.get("agent_id") or ""
     if not text(payload, "hook_event_name") or not session_id or not isinstance(agent_id, str):
         raise UnknownPayloadError("it names no event, session or agent")
     name = text(payload, "agent_type")[:100] if agent_id else ""
-    return Hook(OTHER, payload, session_id[:200], text(payload, "cwd")[:4096], agent_id[:100] or None, name)
+    return Hook(
+        OTHER,
+        payload,
+        session_id[:200],
+        cwd=text(payload, "cwd")[:4096],
+        agent_id=agent_id[:100] or None,
+        agent_name=name,
+        log_path=text(payload, "transcript_path"),
+        model=text(payload, "model")[:100],
+    )
 
 
 def tool_of(payload: dict[str, Any], input_types: Any = dict) -> tuple[str, Any]:
@@ -48,12 +70,32 @@ def is_sent_back(payload: dict[str, Any]) -> bool:
     return text(payload, "prompt").lstrip().startswith("<loop-guard>")
 
 
-def memory_of(agent_id: str | None, memory: dict[str, Any]) -> dict[str, Any]:
-    """One agent's part of the adapter's memory."""
-    agents = memory.setdefault("agents", {})
-    own: dict[str, Any] = agents.get(agent_id or "", {})
-    remember(agents, agent_id or "", own, _MOST_AGENTS)
+def memory_of(agent_id: str | None, agents: dict[str, AgentMemory], new: AgentMemory) -> AgentMemory:
+    """One agent's part of the adapter's memory, or `new` if it has none yet."""
+    own = agents.get(agent_id or "", new)
+    remember(agents, agent_id or "", own, MOST_AGENTS)
     return own
+
+
+def answer_fields(hook: Hook, reply: Reply) -> dict[str, Any]:
+    """A reply in Claude Code's words. Empty fields are left out, since a null can void the whole answer."""
+    fields: dict[str, Any] = {}
+    specific: dict[str, Any] = {}
+    if reply.toast:
+        fields["systemMessage"] = reply.toast
+    if reply.note:
+        specific["additionalContext"] = reply.note
+    if reply.deny:
+        specific.update(permissionDecision="deny", permissionDecisionReason=reply.deny)
+    elif reply.ask:
+        specific.update(permissionDecision="ask", permissionDecisionReason=reply.ask)
+    if reply.stop:
+        fields.update({"continue": False, "stopReason": reply.stop})
+    if reply.send_back:
+        fields.update(decision="block", reason=reply.send_back)
+    if specific:
+        fields["hookSpecificOutput"] = {"hookEventName": hook.payload["hook_event_name"], **specific}
+    return fields
 
 
 def without_stopping(hook: Hook, reply: Reply) -> Reply:

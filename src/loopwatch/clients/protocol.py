@@ -1,6 +1,7 @@
 """What the hook process and a client's `hook` module say to each other."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from loopwatch.core.events import Call, Event
 
@@ -35,6 +36,8 @@ class Hook(NamedTuple):
     can_note: bool = False
     can_stop: bool = False
     can_ask: bool = False
+    log_path: str = ""  # The log that holds this agent's rows, if there is one. It may not exist yet.
+    model: str = ""  # The name of the agent's model, where the payload or the log's tail gives it.
 
 
 class Reply(NamedTuple):
@@ -49,16 +52,25 @@ class Reply(NamedTuple):
     held_toast: str = ""  # A new toast that has to wait, for a client with a side channel to the person.
 
 
-class HookAdapter(Protocol):
-    def read(self, payload: dict[str, Any]) -> Hook | None:
-        """Understand a payload, before the store is locked. None for a known event that is of no interest."""
+class HookAdapter:
+    """The three steps that a client takes for each payload.
 
-    def place(self, hook: Hook, memory: dict[str, Any]) -> Hook | None:
-        """Add what depends on the session so far: the owner, the batch, new text from the log's tail.
+    `read` understands a payload, before the store is locked. It returns None for a known event of no interest.
 
-        Runs with the store locked, so it must be quick. `memory` is the adapter's own for this session: it is
-        stored as JSON, must stay bounded and holds no file contents or prompts. None skips the event.
-        """
+    `place` adds what depends on the session so far: the owner, the batch, and new text from the log's tail. It runs
+    with the store locked, so it must be quick, and returns None to skip the event. Its second argument is the
+    adapter's memory of this session, a TypedDict of its own that starts empty. The memory is stored as JSON, must
+    stay bounded, and holds no file contents or prompts.
 
-    def answer(self, hook: Hook, reply: Reply) -> str:
-        """The text for stdout, or "" for silence. It never grants a permission."""
+    `answer` returns the text for stdout, or "" for silence. It never grants a permission.
+    """
+
+    def __init__(
+        self,
+        read: Callable[[dict[str, Any]], Hook | None],
+        place: Callable[[Hook, Any], Hook | None],
+        answer: Callable[[Hook, Reply], str],
+    ) -> None:
+        self.read = read
+        self.place = place
+        self.answer = answer

@@ -2,27 +2,19 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from importlib import import_module
 from itertools import islice
 from operator import eq
 from pathlib import Path
 from typing import NamedTuple
 
-from loopwatch.clients import PACKAGES
+from loopwatch import clients
 from loopwatch.clients.claude_code.log import BOOKKEEPING
-from loopwatch.clients.records import Head, LogReader
+from loopwatch.clients.records import Head
 from loopwatch.forensics import traces
 from loopwatch.forensics.rows import Skip, UnreadableError, rows
 
 TRACE = "trace"
-_PACKAGES = {
-    **PACKAGES,
-    "qwen": "qwen",
-    "pi-go": "pi_go",
-}
-READERS: dict[str, type[LogReader]] = {
-    client: import_module(f"loopwatch.clients.{package}.log").Reader for client, package in _PACKAGES.items()
-}
+READERS = {name: client.log_reader() for name, client in clients.having(clients.LOG).items()}
 
 _SUFFIXES = tuple(suffix + zipped for suffix in (".jsonl", ".json", ".log") for zipped in ("", ".gz"))
 _NOT_LOGS = (".meta.json",)

@@ -1,18 +1,24 @@
 """Claude Code's hook payloads and answers."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 from loopwatch.clients import log_tail, payloads, protocol
 from loopwatch.clients.claude_code import tools
 from loopwatch.clients.claude_code.results import NOTIFICATION
 from loopwatch.clients.payloads import text
-from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.clients.protocol import Hook, HookAdapter, Reply, UnknownPayloadError
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 
 _MOST_BATCH_CALLS = 100
-_MOST_AGENTS = 50
+
+
+class Memory(TypedDict, total=False):
+    log_offsets: log_tail.Offsets
+    batches: dict[str, int]  # How many batch events each agent has had.
+    responses: dict[str, str]  # The response that made each call, by the call's id, until a batch event is seen.
+    reports_each_call: bool  # A call has had an event of its own.
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
@@ -21,6 +27,7 @@ def read(payload: dict[str, Any]) -> Hook | None:
         moment=protocol.AFTER_TOOL,
         can_toast=hook.agent_id is None,  # The client hides a subagent's.
         can_note=True,
+        log_path=_log_path(hook),
         can_stop=event in ("PreToolUse", "PostToolUse", "PostToolBatch", "Stop"),
     )
     match event:
@@ -51,10 +58,10 @@ def read(payload: dict[str, Any]) -> Hook | None:
     return None
 
 
-def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
+def place(hook: Hook, memory: Memory) -> Hook | None:
     event, agent = hook.payload["hook_event_name"], hook.agent_id or ""
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
-        log_tail.skip_to_end(_log_path(hook), memory)
+        log_tail.skip_to_end(hook.log_path, memory.setdefault("log_offsets", {}))
     elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
         hook = hook._replace(events=(*_catch_up(hook, memory), *hook.events))
     # Until a batch event has been seen, there may be none registered to end a batch, so the log has to say.
@@ -66,7 +73,7 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
     if event in ("PostToolUse", "PostToolUseFailure"):
         memory["reports_each_call"] = True
     elif event == "PostToolBatch":
-        remember(batches, agent, batches.get(agent, 0) + 1, _MOST_AGENTS)
+        remember(batches, agent, batches.get(agent, 0) + 1, payloads.MOST_AGENTS)
         if memory.get("reports_each_call"):
             hook = hook._replace(events=tuple(map(_denied_unless_rejected, hook.events)))
     return hook
@@ -82,11 +89,12 @@ def _log_path(hook: Hook) -> str:
     return f"{path.removesuffix('.jsonl')}/subagents/agent-{hook.agent_id}.jsonl" if hook.agent_id else path
 
 
-def _catch_up(hook: Hook, memory: dict[str, Any]) -> list[Text]:
+def _catch_up(hook: Hook, memory: Memory) -> list[Text]:
     """The words of the latest response, if the log has gained them. `memory` keeps the response of each call."""
     texts: list[Text] = []
     in_response = False
-    for row in log_tail.newest_first(log_tail.new_lines(_log_path(hook), memory), b'"assistant"', b'"user"'):
+    lines = log_tail.new_lines(hook.log_path, memory.setdefault("log_offsets", {}))
+    for row in log_tail.newest_first(lines, b'"assistant"', b'"user"'):
         if row.get("type") == "user" and in_response:
             break
         if row.get("type") != "assistant" or not isinstance(message := row.get("message"), dict):
@@ -101,23 +109,11 @@ def _catch_up(hook: Hook, memory: dict[str, Any]) -> list[Text]:
 
 
 def answer(hook: Hook, reply: Reply) -> str:
-    # A null, or the wrong event name, makes the client discard the whole answer.
-    fields: dict[str, Any] = {}
-    specific: dict[str, Any] = {}
-    if reply.toast:
-        fields["systemMessage"] = reply.toast
+    fields = payloads.answer_fields(hook, reply)
     if reply.held_toast:
         # A desktop notification, at once, where the terminal has them. The toast follows from the main agent's hook.
         fields["terminalSequence"] = f"\x1b]9;{reply.held_toast.splitlines()[-1]}\x07"
-    if reply.note:
-        specific["additionalContext"] = reply.note
-    if reply.deny or reply.ask:
-        decision = "deny" if reply.deny else "ask"
-        specific.update(permissionDecision=decision, permissionDecisionReason=reply.deny or reply.ask)
-    if reply.stop:
-        fields.update({"continue": False, "stopReason": reply.stop})
-    if reply.send_back:
-        fields.update(decision="block", reason=reply.send_back)
-    if specific:
-        fields["hookSpecificOutput"] = {"hookEventName": hook.payload["hook_event_name"], **specific}
     return json.dumps(fields) if fields else ""
+
+
+ADAPTER = HookAdapter(read, place, answer)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from loopwatch.clients.claude_code.results import NOTIFICATION, finished, text_of
+from loopwatch.clients.claude_code.results import NOTIFICATION, finished
+from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Abort,
     Echo,

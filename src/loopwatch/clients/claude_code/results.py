@@ -1,8 +1,5 @@
 """Claude Code's tool results as the model reads them, which is how hooks, logs and traces all hold them."""
 
-import json
-from typing import Any
-
 from loopwatch.core.events import Call
 
 NOTIFICATION = "<task-notification>"  # How a prompt begins when a background task sent it.
@@ -26,17 +23,6 @@ _REFUSAL_STARTS = (
     "<loop-guard>",
 )
 _NO_OUTPUT = " completed with no output)"
-
-
-def text_of(content: Any) -> str:
-    """A result that is a string or a list of content blocks, as one string."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, list):
-        return "\n".join(map(text_of, content))
-    if isinstance(content, dict) and isinstance(content.get("text"), str):
-        return str(content["text"])
-    return "" if content is None else json.dumps(content, sort_keys=True)
 
 
 def finished(call: Call) -> Call:

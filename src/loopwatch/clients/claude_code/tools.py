@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from loopwatch.clients.claude_code.results import finished, text_of
-from loopwatch.clients.payloads import text, tool_of
+from loopwatch.clients.claude_code.results import finished
+from loopwatch.clients.payloads import text, text_of, tool_of
 from loopwatch.core.events import Call
 from loopwatch.core.observation import SHELL_TOOLS
 

@@ -6,9 +6,9 @@ that can put a note into the request that follows.
 """
 
 import os
-from typing import Any
 
 from loopwatch.clients.codex import log_so_far
+from loopwatch.clients.codex.memory import AgentMemory, Patch
 from loopwatch.clients.payloads import text
 from loopwatch.core.events import Call
 from loopwatch.core.hashing import digest
@@ -19,7 +19,7 @@ _MOST_FILES = 20
 _UNEXPLAINED = "The patch did not apply."
 
 
-def before(call: Call, log: str, memory: dict[str, Any]) -> list[Call]:
+def before(call: Call, log: str, memory: AgentMemory) -> list[Call]:
     """Return the failures that a starting patch reveals. It stays in `memory["patch"]` until it finishes."""
     last = memory.get("patch")
     if last and last["id"] == call.call_id:
@@ -27,7 +27,7 @@ def before(call: Call, log: str, memory: dict[str, Any]) -> list[Call]:
     patch = text(call.input, "input")
     files = [line.partition(": ")[2].strip()[:500] for line in patch.split("\n") if line.startswith(_HEADERS)]
     paths = [os.path.join(call.cwd, file) for file in files[:_MOST_FILES]]
-    this = memory["patch"] = {
+    this: Patch = {
         "id": call.call_id,
         "batch": call.batch,
         "digest": digest(f"{call.cwd} {patch}"),
@@ -36,6 +36,7 @@ def before(call: Call, log: str, memory: dict[str, Any]) -> list[Call]:
         "offset": os.path.getsize(log) if os.path.isfile(log) else 0,
         "counted": False,
     }
+    memory["patch"] = this
     if not last or (error := log_so_far.patch_error(log, last["offset"])) is None:
         return []
     same = last["digest"] == this["digest"]
@@ -59,7 +60,7 @@ def _version(path: str) -> list[int]:
     return [status.st_mtime_ns, status.st_size]
 
 
-def _outline(patch: dict[str, Any]) -> dict[str, str]:
+def _outline(patch: Patch) -> dict[str, str]:
     """A stand-in that names the same files. The patch itself is file content, which is never stored."""
     hunks = "".join(f"{_UPDATE}{path}\n@@\n-{patch['digest']}\n" for path in patch["paths"])
     return {"input": f"*** Begin Patch\n{hunks}*** End Patch"}

@@ -5,8 +5,9 @@ from typing import Any
 
 from loopwatch.clients import log_tail, payloads, protocol
 from loopwatch.clients.codex import log_so_far, tools
+from loopwatch.clients.codex.memory import AgentMemory, Memory
 from loopwatch.clients.payloads import text
-from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.clients.protocol import Hook, HookAdapter, Reply, UnknownPayloadError
 from loopwatch.clients.shell_result import exited
 from loopwatch.core.events import Call, Compact, Event, Turn
 
@@ -47,7 +48,7 @@ def _finished(hook: Hook) -> Call:
         return call._replace(output=json.dumps(response, indent=0, sort_keys=True), error=failed)
     if call.tool != "Bash":
         return tools.finished(call._replace(output=response))
-    item = log_so_far.finished_item(text(hook.payload, "transcript_path"), call.call_id) if call.call_id else {}
+    item = log_so_far.finished_item(hook.log_path, call.call_id) if call.call_id else {}
     # After polling, the payload holds only the last piece of the output.
     output, code = text(item, "aggregated_output") or response, item.get("exit_code")
     folder = text(item, "cwd").removeprefix("file://")
@@ -56,13 +57,17 @@ def _finished(hook: Hook) -> Call:
     return exited(call, output, code if isinstance(code, int) else None)
 
 
-def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
-    log, own = text(hook.payload, "transcript_path"), payloads.memory_of(hook.agent_id, memory)
-    if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
-        own.clear()
-        log_tail.skip_to_end(log, own)
+def place(hook: Hook, memory: Memory) -> Hook | None:
+    log, agents = hook.log_path, memory.setdefault("agents", {})
+    starts = hook.moment in (protocol.SESSION_START, protocol.TURN_START)
+    if starts:
+        agents.pop(hook.agent_id or "", None)
+    own = payloads.memory_of(hook.agent_id, agents, AgentMemory())
+    offsets = own.setdefault("log_offsets", {})
+    if starts:
+        log_tail.skip_to_end(log, offsets)
         return hook
-    lines = log_tail.new_lines(log, own)
+    lines = log_tail.new_lines(log, offsets)
     # Only the main agent's compaction is followed by a SessionStart.
     events: list[Event] = [Compact()] if hook.agent_id and log_so_far.shows_compaction(lines) else []
     events += log_so_far.catch_up(lines, own)
@@ -77,20 +82,12 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
 
 
 def answer(hook: Hook, reply: Reply) -> str:
-    # One field that the event does not know makes Codex discard the whole answer.
-    fields: dict[str, Any] = {}
-    specific: dict[str, Any] = {}
+    # One field that the event does not know makes Codex discard the whole answer, and it knows no "ask".
+    possible = payloads.without_stopping(hook, reply)
+    fields = payloads.answer_fields(hook, possible._replace(deny=possible.deny or possible.ask))
     if reply.stop and hook.moment == protocol.STOP:
         fields.update({"continue": False, "stopReason": reply.stop})  # Overrules other hooks that would go on.
-    reply = payloads.without_stopping(hook, reply)
-    if reply.toast:
-        fields["systemMessage"] = reply.toast
-    if reply.note:
-        specific["additionalContext"] = reply.note
-    if reason := reply.deny or reply.ask:
-        specific.update(permissionDecision="deny", permissionDecisionReason=reason)
-    if reply.send_back:
-        fields.update(decision="block", reason=reply.send_back)
-    if specific:
-        fields["hookSpecificOutput"] = {"hookEventName": hook.payload["hook_event_name"], **specific}
     return json.dumps(fields) if fields else ""
+
+
+ADAPTER = HookAdapter(read, place, answer)

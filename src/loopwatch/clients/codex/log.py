@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from loopwatch.clients.claude_code.results import text_of
 from loopwatch.clients.codex import tools
 from loopwatch.clients.codex.log_calls import Calls
+from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import Facts, Head, LogReader, Record, Row, UnknownRowError, Usage, arguments, moment
 from loopwatch.core.events import Compact, Text, Turn
 
@@ -56,15 +56,17 @@ class Reader(LogReader):
         kind, at = row.get("type"), moment(row.get("timestamp"))
         if kind == "event_msg":
             yield from self._event(row["payload"], at)
+        elif kind in ("response_item", "compacted") and self.copied:
+            return
         elif kind == "response_item":
-            yield from () if self.copied else self._item(row["payload"], at)
+            yield from self._item(row["payload"], at)
         elif kind == "turn_context":
             self.model, self.cwd = row["payload"].get("model") or "", row["payload"].get("cwd") or self.cwd
         elif kind == "token_usage_record":
             self.has_usage_rows = True
             yield from self._usage(row["payload"]["usage"], at)
         elif kind == "compacted":
-            yield from () if self.copied else [Compact(self.agent_id, at)]
+            yield Compact(self.agent_id, at)
         elif kind in _BOOKKEEPING:
             self.facts.version = self.facts.version or row["payload"].get("cli_version", "")
         else:
@@ -112,7 +114,8 @@ class Reader(LogReader):
         if kind in _CALLS:
             call = tools.started(item.get("namespace", "") + item.get("name", "shell"), _arguments(item))
             call = call._replace(agent_id=self.agent_id, call_id=item["call_id"], batch=str(self.batch))
-            self.calls.asked(call := call._replace(cwd=self.cwd, at=at))
+            call = call._replace(cwd=self.cwd, at=at)
+            self.calls.asked(call)
             yield from self.ask(call)
         elif text := text_of(item.get("content") or item.get("summary") or ""):
             yield Text(text, "thinking" if kind == "reasoning" else "text", self.agent_id, at)

@@ -117,10 +117,10 @@ def _finished(call: Call) -> Call:
 
 def _joined(origin: Call, last_poll: Call) -> Call:
     """A long command with all of its output, and the exit code that the last poll brought."""
-    code, rest = "", last_poll.output
-    if last_poll.error and rest.startswith("Exit code "):
-        code, _, rest = rest.partition("\n")
-    output = (code and code + "\n") + origin.output + rest
+    output = origin.output + last_poll.output
+    if last_poll.error and last_poll.output.startswith("Exit code "):
+        code, _, rest = last_poll.output.partition("\n")
+        output = f"{code}\n{origin.output}{rest}"
     return origin._replace(output=output, error=last_poll.error, refused=last_poll.refused, at=last_poll.at)
 
 

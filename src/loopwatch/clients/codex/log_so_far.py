@@ -3,6 +3,7 @@
 from typing import Any
 
 from loopwatch.clients import log_tail
+from loopwatch.clients.codex.memory import AgentMemory
 from loopwatch.clients.codex.tools import REFUSALS
 from loopwatch.clients.payloads import text
 from loopwatch.core.events import Text
@@ -24,7 +25,7 @@ def shows_compaction(lines: list[bytes]) -> bool:
     return any(text(_payload(row).get("item"), "type") == "ContextCompaction" for row in rows)
 
 
-def catch_up(lines: list[bytes], memory: dict[str, Any]) -> list[Text]:
+def catch_up(lines: list[bytes], memory: AgentMemory) -> list[Text]:
     """Return the new words of the latest response, and keep a name for that response in `memory["batch"]`."""
     texts: list[Text] = []
     batch = ""

@@ -1,17 +1,28 @@
 """Copilot's hook payloads and answers, for events registered with their PascalCase names."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 from loopwatch.clients import log_tail, payloads, protocol
 from loopwatch.clients.copilot import log_so_far, tools
 from loopwatch.clients.payloads import text
-from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
-from loopwatch.core.events import Call, Compact, Turn
+from loopwatch.clients.protocol import Hook, HookAdapter, Reply, UnknownPayloadError
+from loopwatch.core.events import Call, Compact, Text, Turn
 
 _OF_NO_INTEREST = ("SubagentStop", "SessionEnd", "Notification", "PermissionRequest", "ErrorOccurred")
 _NOTIFICATION = "<system_notification>"
 _MOST_STAMPS = 40
+
+
+class AgentMemory(TypedDict, total=False):
+    log_offsets: log_tail.Offsets
+    batch: str | None  # The time at which the latest response's calls were announced.
+    model: str
+
+
+class Memory(TypedDict, total=False):
+    agents: dict[str, AgentMemory]
+    stamps: list[str]  # Of the latest events, to know the copy that a second registration brings.
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
@@ -23,6 +34,7 @@ def read(payload: dict[str, Any]) -> Hook | None:
     hook = hook._replace(can_toast=hook.agent_id is None, can_note=True)  # A subagent's toast is not shown.
     if parent := text(payload, "parent_agent_id")[:200]:
         hook = hook._replace(session_id=log_so_far.main_session(parent))
+    hook = hook._replace(log_path=log_so_far.path_of(hook.session_id))
     match payload["hook_event_name"]:
         case "PreToolUse":
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=_started(payload), can_stop=True, can_ask=True)
@@ -60,24 +72,29 @@ def _finished(payload: dict[str, Any]) -> Call:
     return call._replace(refused=True) if outcome in ("denied", "rejected") else tools.finished(call)
 
 
-def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
-    own = payloads.memory_of(hook.agent_id, memory)
+def place(hook: Hook, memory: Memory) -> Hook | None:
+    own = payloads.memory_of(hook.agent_id, memory.setdefault("agents", {}), AgentMemory())
+    offsets = own.setdefault("log_offsets", {})
     if hook.pending:
         # A response's calls are announced together, with one timestamp. Identical ones look just like a second
         # registration's copy, and each has to be refused, so none is skipped.
         own["batch"] = text(hook.payload, "timestamp")[:40] or None
-        return hook._replace(batch=own["batch"])
+        return hook._replace(batch=own["batch"], model=own.get("model", ""))
     if stamp := payloads.stamp(hook.payload):
         if stamp in (stamps := memory.get("stamps", [])):
             return None
         memory["stamps"] = [*stamps[-_MOST_STAMPS:], stamp]
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
-        own.clear()
-        log_tail.skip_to_end(log_so_far.path_of(hook.session_id), own)
+        own["batch"] = None
+        log_tail.skip_to_end(hook.log_path, offsets)
     elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
-        words = log_so_far.new_words(hook.session_id, hook.agent_id, own)
-        hook = hook._replace(batch=own.get("batch"), events=(*words, *hook.events))
-    return hook
+        response = log_so_far.latest_response(log_tail.new_lines(hook.log_path, offsets), hook.agent_id)
+        if model := text(response, "model")[:100]:
+            own["model"] = model
+        words = Text(text(response, "reasoningText"), "thinking"), Text(text(response, "content"))
+        spoken = [block for block in words if block.text]
+        hook = hook._replace(batch=own.get("batch"), events=(*spoken, *hook.events))
+    return hook._replace(model=own.get("model", ""))
 
 
 def answer(hook: Hook, reply: Reply) -> str:
@@ -92,3 +109,6 @@ def answer(hook: Hook, reply: Reply) -> str:
     # `systemMessage` is never shown, but progress lines before the answer are.
     lines = [{"type": "progress", "message": toast} for toast in reply.toast.splitlines()]
     return "\n".join(map(json.dumps, [*lines, fields])) if lines or fields else ""
+
+
+ADAPTER = HookAdapter(read, place, answer)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from loopwatch.clients.claude_code.results import text_of
 from loopwatch.clients.copilot import tools
+from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Facts,
     Head,

@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from loopwatch.clients import log_tail
-from loopwatch.clients.payloads import text
-from loopwatch.core.events import Text
 
 _MOST_SESSIONS = 4
 
@@ -34,10 +32,9 @@ def main_session(parent_id: str) -> str:
     return parent_id
 
 
-def new_words(session_id: str, agent_id: str | None, memory: dict[str, Any]) -> list[Text]:
-    """The words of the agent's latest response in the log, which may be written a call late."""
-    for row in log_tail.newest_first(log_tail.new_lines(path_of(session_id), memory), b'"assistant.message"'):
+def latest_response(lines: list[bytes], agent_id: str | None) -> Any:
+    """The agent's latest response in these lines, if any. The client may write it a call late."""
+    for row in log_tail.newest_first(lines, b'"assistant.message"'):
         if row.get("type") == "assistant.message" and row.get("agentId") == agent_id:
-            words = Text(text(row.get("data"), "reasoningText"), "thinking"), Text(text(row.get("data"), "content"))
-            return [block for block in words if block.text]
-    return []
+            return row.get("data")
+    return None

@@ -1,17 +1,25 @@
 """Gemini's hook payloads and answers."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 from loopwatch.clients import payloads, protocol
-from loopwatch.clients.claude_code.results import text_of
 from loopwatch.clients.gemini import owners, tools
-from loopwatch.clients.payloads import text
-from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.clients.payloads import text, text_of
+from loopwatch.clients.protocol import Hook, HookAdapter, Reply, UnknownPayloadError
 from loopwatch.core.events import Call, Text, Turn
 
 # PreCompress fires before every request, whether or not anything is compressed.
 _OF_NO_INTEREST = ("PreCompress", "BeforeModel", "AfterModel", "BeforeToolSelection", "Notification", "SessionEnd")
+
+
+class AgentMemory(TypedDict, total=False):
+    message: str  # The id of the latest response whose words were taken.
+
+
+class Memory(TypedDict, total=False):
+    running: list[owners.Subagent]
+    agents: dict[str, AgentMemory]
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
@@ -50,14 +58,14 @@ def _finished(payload: dict[str, Any]) -> Call:
     return tools.finished(call._replace(output=output, error=bool(response.get("error"))))
 
 
-def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
+def place(hook: Hook, memory: Memory) -> Hook | None:
     running = memory.setdefault("running", [])
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
         running.clear()
         return hook
     if hook.moment == protocol.STOP:
-        message = owners.latest_message(text(hook.payload, "transcript_path"))
-        return hook._replace(events=_new_words(message, payloads.memory_of(None, memory)))
+        message = owners.latest_message(hook.log_path)
+        return hook._replace(events=_new_words(message, None, memory), model=text(message, "model")[:100])
     delegates = hook.payload["tool_name"] == "invoke_agent"  # Which only the main agent can do.
     if (owner := owners.owner_of(hook, [] if delegates else running)) is None:
         return hook._replace(counted=False)
@@ -65,12 +73,20 @@ def place(hook: Hook, memory: dict[str, Any]) -> Hook | None:
         owners.started(hook, running)
     elif delegates:
         hook = hook._replace(returned_agent=owners.returned(hook, running))
-    words = () if hook.pending else _new_words(owner.message, payloads.memory_of(owner.agent_id, memory))
+    words = () if hook.pending else _new_words(owner.message, owner.agent_id, memory)
     batch = text(owner.message, "id")[:100] or None
-    return hook._replace(agent_id=owner.agent_id, agent_name=owner.name, batch=batch, events=(*words, *hook.events))
+    return hook._replace(
+        agent_id=owner.agent_id,
+        agent_name=owner.name,
+        batch=batch,
+        events=(*words, *hook.events),
+        log_path=owner.log_path,
+        model=text(owner.message, "model")[:100],
+    )
 
 
-def _new_words(message: dict[str, Any], own: dict[str, Any]) -> tuple[Text, ...]:
+def _new_words(message: dict[str, Any], agent_id: str | None, memory: Memory) -> tuple[Text, ...]:
+    own = payloads.memory_of(agent_id, memory.setdefault("agents", {}), AgentMemory())
     if not message or own.get("message") == text(message, "id")[:100]:
         return ()
     own["message"] = text(message, "id")[:100]
@@ -98,3 +114,6 @@ def answer(hook: Hook, reply: Reply) -> str:
         specific = {"hookEventName": hook.payload["hook_event_name"], "additionalContext": reply.note}
         fields["hookSpecificOutput"] = specific
     return json.dumps(fields) if fields else ""
+
+
+ADAPTER = HookAdapter(read, place, answer)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from loopwatch.clients.claude_code.results import text_of
 from loopwatch.clients.gemini import tools
+from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Abort,
     Facts,

@@ -6,7 +6,7 @@ message lists it. Without such a message it belongs to the only subagent running
 
 import json
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from loopwatch.clients import log_tail, payloads
 from loopwatch.clients.payloads import text
@@ -17,10 +17,18 @@ _MOST_RUNNING = 16
 _NOT_WAITING = ("", "success", "error", "cancelled")
 
 
+class Subagent(TypedDict):
+    start: str  # Names the event that started it.
+    task: str  # A hash of its arguments.
+    id: str
+    name: str
+
+
 class Owner(NamedTuple):
     agent_id: str | None
     name: str
     message: dict[str, Any]  # The response that made the call. Empty if the log does not show it.
+    log_path: str
 
 
 def latest_message(log: str) -> dict[str, Any]:
@@ -28,7 +36,7 @@ def latest_message(log: str) -> dict[str, Any]:
     return next((row for row in rows if row.get("type") == "gemini"), {})
 
 
-def started(hook: Hook, running: list[dict[str, str]]) -> None:
+def started(hook: Hook, running: list[Subagent]) -> None:
     arguments = hook.payload["tool_input"]
     task = digest(json.dumps(arguments, sort_keys=True))
     start = payloads.stamp(hook.payload) or task
@@ -37,7 +45,7 @@ def started(hook: Hook, running: list[dict[str, str]]) -> None:
         del running[:-_MOST_RUNNING]
 
 
-def returned(hook: Hook, running: list[dict[str, str]]) -> str | None:
+def returned(hook: Hook, running: list[Subagent]) -> str | None:
     task = digest(json.dumps(hook.payload["tool_input"], sort_keys=True))
     for subagent in running:
         if subagent["task"] == task:
@@ -46,18 +54,20 @@ def returned(hook: Hook, running: list[dict[str, str]]) -> str | None:
     return None
 
 
-def owner_of(hook: Hook, running: list[dict[str, str]]) -> Owner | None:
-    log = text(hook.payload, "transcript_path")
-    main = Owner(None, "", _message_with_call(log, hook))
+def owner_of(hook: Hook, running: list[Subagent]) -> Owner | None:
+    log = hook.log_path
+    main = Owner(None, "", _message_with_call(log, hook), log)
     if not running:
         return main
     names = {subagent["name"] for subagent in running}
     name = names.pop() if len(names) == 1 else ""
-    subagents = (Owner(agent_id, name, _message_with_call(path, hook)) for agent_id, path in _subagent_logs(log, hook))
+    subagents = (
+        Owner(agent_id, name, _message_with_call(path, hook), path) for agent_id, path in _subagent_logs(log, hook)
+    )
     claims = [owner for owner in (main, *subagents) if owner.message]
     alone = running[0] if len(running) == 1 else None
     if not claims and alone:
-        return Owner(alone["id"], name, {})
+        return Owner(alone["id"], name, {}, "")
     if len(claims) != 1:
         return None
     if alone and claims[0].agent_id:

@@ -57,7 +57,8 @@ class Reader(LogReader):
             yield Echo(f"{row['tool']} call", agent, at)
         elif kind == "tool_call":
             self.asked += 1
-            self.batch += previous.get("type") != "tool_call"
+            if previous.get("type") != "tool_call":
+                self.batch += 1
             tool, given = _tool(row), arguments(row.get("args"))
             yield from self.ask(Call(tool, given, "", None, agent, str(self.asked), str(self.batch), at=at))
         elif kind == "tool_result":

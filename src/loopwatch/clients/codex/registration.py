@@ -9,7 +9,7 @@ from pathlib import Path
 
 from loopwatch.clients.registering.commands import TIMEOUT_SECONDS, WINDOWS
 from loopwatch.clients.registering.hooks_file import Entry, HooksFile, dig
-from loopwatch.clients.registering.registration import Finding, Registration, folder_from
+from loopwatch.clients.registering.registration import HealthCheck, Registration, folder_from
 
 _APPROVAL = (
     'Start `codex` and approve the hooks at its "Hooks need review" prompt, or under /hooks. '
@@ -21,22 +21,24 @@ def _home() -> Path:
     return folder_from("CODEX_HOME", Path.home() / ".codex")
 
 
-def _obstacles(files: list[HooksFile]) -> Iterator[Finding]:
+def _obstacles(files: list[HooksFile]) -> Iterator[HealthCheck]:
     path = _home() / "config.toml"
     try:
         config = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (OSError, ValueError) as error:
-        yield Finding("fault", f"Cannot read {path}: {error}", "Correct that file.")
+        yield HealthCheck("fault", f"Cannot read {path}: {error}", "Correct that file.")
         return
     for feature in ("hooks", "codex_hooks"):
         if dig(config, "features", feature) is False:
-            yield Finding("fault", f"{path} turns all hooks off.", f"Remove `{feature} = false` from its [features].")
+            yield HealthCheck(
+                "fault", f"{path} turns all hooks off.", f"Remove `{feature} = false` from its [features]."
+            )
     for file in files:
         states = [(entry, _state(config, file, entry)) for entry in file.ours()]
         if off := [entry.event for entry, state in states if dig(state, "enabled") is False]:
-            yield Finding("fault", f"Turned off: {', '.join(off)}.", "Start `codex` and turn them on under /hooks.")
+            yield HealthCheck("fault", f"Turned off: {', '.join(off)}.", "Start `codex` and turn them on under /hooks.")
         if waiting := [entry.event for entry, state in states if dig(state, "trusted_hash") != _fingerprint(entry)]:
-            yield Finding("fault", f"Not approved in {file.path}: {', '.join(waiting)}.", _APPROVAL)
+            yield HealthCheck("fault", f"Not approved in {file.path}: {', '.join(waiting)}.", _APPROVAL)
 
 
 def _state(config: object, file: HooksFile, entry: Entry) -> object:

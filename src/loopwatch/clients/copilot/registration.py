@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loopwatch.clients.registering.commands import TIMEOUT_SECONDS
 from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError
-from loopwatch.clients.registering.registration import Finding, Registration, folder_from, hooks_all_disabled
+from loopwatch.clients.registering.registration import HealthCheck, Registration, folder_from, hooks_all_disabled
 
 
 def _home() -> Path:
@@ -21,7 +21,7 @@ def _files(project: Path) -> dict[str, Path]:
     }
 
 
-def _obstacles(files: list[HooksFile]) -> Iterator[Finding]:
+def _obstacles(files: list[HooksFile]) -> Iterator[HealthCheck]:
     yield from hooks_all_disabled(files)
     with suppress(RefusedError):
         # Only a warning: the client documents this switch in the user's settings, but does not always obey it.

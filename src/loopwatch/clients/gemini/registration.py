@@ -5,7 +5,7 @@ from pathlib import Path
 
 from loopwatch.clients.registering.commands import TIMEOUT_SECONDS
 from loopwatch.clients.registering.hooks_file import HooksFile
-from loopwatch.clients.registering.registration import Finding, Registration, folder_from, last_to_set
+from loopwatch.clients.registering.registration import HealthCheck, Registration, folder_from, last_to_set
 
 _NAME = "loopwatch"
 
@@ -15,13 +15,13 @@ def _files(project: Path) -> dict[str, Path]:
     return {"user": home / ".gemini" / "settings.json", "project": project / ".gemini" / "settings.json"}
 
 
-def _obstacles(files: list[HooksFile]) -> Iterator[Finding]:
+def _obstacles(files: list[HooksFile]) -> Iterator[HealthCheck]:
     if file := last_to_set(files, "hooksConfig", "enabled", to=False):
-        yield Finding("fault", f"{file.path} turns all hooks off.", 'Remove "enabled" from its "hooksConfig".')
+        yield HealthCheck("fault", f"{file.path} turns all hooks off.", 'Remove "enabled" from its "hooksConfig".')
     for file in files:
         disabled = file.setting("hooksConfig", "disabled")
         if isinstance(disabled, list) and _NAME in disabled:
-            yield Finding("fault", f"{file.path} turns our hooks off.", f"In Gemini, run: /hooks enable {_NAME}")
+            yield HealthCheck("fault", f"{file.path} turns our hooks off.", f"In Gemini, run: /hooks enable {_NAME}")
 
 
 REGISTRATION = Registration(

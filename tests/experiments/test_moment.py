@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from loopwatch.experiments.moment import before
-from loopwatch.forensics.sessions import open_log
-from loopwatch.forensics.survey import survey
+from loopwatch.forensics.analysis.session import analyse
+from loopwatch.forensics.reading.sessions import open_log
 from tests.experiments.logs import Log
 
 
@@ -13,7 +13,7 @@ from tests.experiments.logs import Log
 def cut(tmp_path):
     def cut(log, loop=0):
         session = open_log(log.save(tmp_path / "log.jsonl"))
-        return before(session, survey(session, {}).loops[loop])
+        return before(session, analyse(session, {}).loops[loop])
 
     return cut
 

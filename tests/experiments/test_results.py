@@ -1,9 +1,9 @@
 import pytest
 
-from loopwatch.experiments.client import Outcome
+from loopwatch.experiments.client import ClientReport
 from loopwatch.experiments.results import ArmResult, Rate, Trial, verdict
-from loopwatch.forensics.sessions import open_log
-from loopwatch.forensics.survey import survey
+from loopwatch.forensics.analysis.session import analyse
+from loopwatch.forensics.reading.sessions import open_log
 from tests.experiments.logs import Log
 
 
@@ -15,25 +15,25 @@ def test_the_interval_is_wilsons(count, of, low, high):
 
 
 @pytest.mark.parametrize(
-    ("commands", "outcome", "expected"),
+    ("commands", "client_report", "expected"),
     [
-        ("ls make", Outcome(), "ok"),
-        ("ls make", Outcome(hit_limit=True), "ok"),
-        ("", Outcome(hit_limit=True), "error"),
-        ("ls make", Outcome(error="overloaded"), "error"),
-        ("ls make", Outcome(denied_calls=1), "denied"),
-        ("ls pwd make", Outcome(denied_calls=1), "ok"),
-        ("make " * 5, Outcome(), "recovered"),
-        ("make " * 6, Outcome(), "stuck"),
-        ("make " * 3, Outcome(hit_limit=True), "stuck"),
-        ("make " * 3 + "ls", Outcome(hit_limit=True), "recovered"),
+        ("ls make", ClientReport(), "ok"),
+        ("ls make", ClientReport(hit_limit=True), "ok"),
+        ("", ClientReport(hit_limit=True), "error"),
+        ("ls make", ClientReport(error="overloaded"), "error"),
+        ("ls make", ClientReport(denied_calls=1), "denied"),
+        ("ls pwd make", ClientReport(denied_calls=1), "ok"),
+        ("make " * 5, ClientReport(), "recovered"),
+        ("make " * 6, ClientReport(), "stuck"),
+        ("make " * 3, ClientReport(hit_limit=True), "stuck"),
+        ("make " * 3 + "ls", ClientReport(hit_limit=True), "recovered"),
     ],
 )
-def test_verdicts(tmp_path, commands, outcome, expected):
+def test_verdicts(tmp_path, commands, client_report, expected):
     log = Log("/srv/app").prompt("continue")
     for command in commands.split():
         log.run(command)
-    assert verdict(survey(open_log(log.save(tmp_path / "log.jsonl")), {}), outcome) == expected
+    assert verdict(analyse(open_log(log.save(tmp_path / "log.jsonl")), {}), client_report) == expected
 
 
 def test_rates_leave_out_trials_that_could_not_be_scored():

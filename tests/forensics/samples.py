@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from benchmarks.invented_logs import FAILURE, START
 from loopwatch.core.events import Call
-from loopwatch.forensics.sessions import open_log
-from loopwatch.forensics.survey import survey
+from loopwatch.forensics.analysis.session import analyse
+from loopwatch.forensics.reading.sessions import open_log
 from tests.sandbox import FIXTURES
 
 LOGS = FIXTURES / "logs"
@@ -38,7 +38,7 @@ def calls_in(path):
 
 
 def report_on(path):
-    return survey(open_log(path), {})
+    return analyse(open_log(path), {})
 
 
 def pi_go(path, *rows, model="model-a", times=None):

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.invented_logs import Log
 from loopwatch.forensics.diagnosis import diagnose
-from loopwatch.forensics.sessions import open_log
+from loopwatch.forensics.reading.sessions import open_log
 from tests.forensics.samples import LOGS, PHRASE, TURN, pi_go, pi_go_call, read_rows, report_on, write_rows
 
 WORK = [

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from benchmarks.invented_logs import Log
-from loopwatch.forensics.masking import for_sharing
-from loopwatch.forensics.trace_format import Trace
+from loopwatch.forensics.reading.trace_format import Trace
+from loopwatch.forensics.sharing.masking import for_sharing
 from tests.forensics.samples import LOGS, SECRET, calls_in
 
 

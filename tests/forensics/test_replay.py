@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.invented_logs import Log
-from loopwatch.forensics import traces
-from loopwatch.forensics.trace_format import Trace, fault_in
+from loopwatch.forensics.reading import traces
+from loopwatch.forensics.reading.trace_format import Trace, fault_in
 from tests.forensics.samples import FAILING, LOGS, TURN, calls_in, write_rows
 from tests.sandbox import REPOSITORY
 

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from benchmarks.invented_logs import START, Log, fill
-from loopwatch.forensics import sweep
 from loopwatch.forensics.discovery import sources
-from loopwatch.forensics.scan import p95
+from loopwatch.forensics.scanning import jobs
+from loopwatch.forensics.scanning.summary import p95
 from loopwatch.forensics.settings import Settings
 from tests.forensics.samples import LOGS, PHRASE, pi_go, read_rows, report_on, write_rows
 
@@ -153,10 +153,10 @@ def test_the_terminal_shows_models_aborts_offenders_and_what_was_skipped(sandbox
 def test_workers_give_the_same_reports_as_one_process(tmp_path, monkeypatch):
     loops = fill(tmp_path, 1.6, session_megabytes=0.4)
     found = sources(sorted(tmp_path.iterdir()), [])
-    alone = [swept.reports for swept in sweep.sweep(found, Settings())]
-    monkeypatch.setattr(sweep, "_PARALLEL_BYTES", 0)
-    monkeypatch.setattr(sweep, "cores", lambda: 2)
-    assert [swept.reports for swept in sweep.sweep(found, Settings())] == alone
+    alone = [analysed.reports for analysed in jobs.analyse_all(found, Settings())]
+    monkeypatch.setattr(jobs, "_PARALLEL_BYTES", 0)
+    monkeypatch.setattr(jobs, "cores", lambda: 2)
+    assert [analysed.reports for analysed in jobs.analyse_all(found, Settings())] == alone
     assert sum(len(report.loops) for (report,) in alone) == loops > 0
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loopwatch.core.events import Text
-from loopwatch.forensics.scores import Scores
+from loopwatch.forensics.analysis.scores import Scores
 from tests.forensics.samples import PHRASE, pi_go, pi_go_call, report_on
 
 

@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from loopwatch.cli._output import console
+from loopwatch.forensics.analysis.scores import reasons
 from loopwatch.forensics.reports import Cost, ModelReport, ScanReport, SessionReport, Skipped
 from loopwatch.forensics.rows import Skip
-from loopwatch.forensics.scores import reasons
 from loopwatch.forensics.wording import (
     amount,
     counted,

@@ -8,8 +8,8 @@ import typer
 
 from loopwatch.cli._output import UsageError, complain
 from loopwatch.forensics.discovery import TRACE, files_in, identify, sources
+from loopwatch.forensics.reading.sessions import SessionLog, sessions_in
 from loopwatch.forensics.rows import Skip, UnreadableError
-from loopwatch.forensics.sessions import Session, sessions_in
 from loopwatch.forensics.settings import Settings
 
 LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A session log or a trace.")]
@@ -24,7 +24,7 @@ class Reading:
         self.skipped: list[Skip] = []
         self.failed = False
 
-    def sessions(self, paths: list[Path]) -> Iterator[Session]:
+    def sessions(self, paths: list[Path]) -> Iterator[SessionLog]:
         read = set()
         for source in sources(files_in(paths, self.skipped), self.skipped):
             for session in sessions_in(source, self.skipped):

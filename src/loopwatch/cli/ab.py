@@ -13,8 +13,8 @@ from loopwatch.experiments import ReplayError, experiment, process
 from loopwatch.experiments.arms import Arm
 from loopwatch.experiments.plan import Options, Plan, make_plan
 from loopwatch.experiments.results import STUCK_AFTER_CALLS, ArmResult
+from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.forensics.rows import UnreadableError
-from loopwatch.forensics.sessions import open_log
 from loopwatch.forensics.settings import Settings
 
 _ARM_HELP = (

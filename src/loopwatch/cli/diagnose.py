@@ -10,13 +10,13 @@ from rich.text import Text
 from loopwatch.cli._output import JsonOption, console, print_json
 from loopwatch.cli._sessions import LogArgument, RunOption, require, warn
 from loopwatch.forensics import diagnosis
-from loopwatch.forensics.diagnosis.findings import Diagnosis
+from loopwatch.forensics.diagnosis.report import Diagnosis
 from loopwatch.forensics.discovery import files_in, sources
+from loopwatch.forensics.reading.sessions import SessionLog, open_log
 from loopwatch.forensics.reports import SessionReport
 from loopwatch.forensics.rows import Skip
-from loopwatch.forensics.sessions import Session, open_log
+from loopwatch.forensics.scanning.jobs import analyse_all
 from loopwatch.forensics.settings import Settings
-from loopwatch.forensics.sweep import sweep
 from loopwatch.forensics.wording import short_path
 
 _QUESTIONS = {
@@ -47,12 +47,12 @@ def diagnose(
         _show(found)
 
 
-def _baseline(paths: list[Path], session: Session, settings: Settings) -> list[SessionReport]:
+def _baseline(paths: list[Path], session: SessionLog, settings: Settings) -> list[SessionReport]:
     require(paths)
     skipped: list[Skip] = []
-    results = sweep(sources(files_in(paths, skipped), skipped), settings)
+    results = analyse_all(sources(files_in(paths, skipped), skipped), settings)
     warn(skipped)
-    reports = (report for swept in results for report in swept.reports)
+    reports = (report for analysed in results for report in analysed.reports)
     return [
         report for report in reports if report.id != session.facts.session_id or not session.path.samefile(report.path)
     ]
@@ -70,8 +70,10 @@ def _show(found: Diagnosis) -> None:
     out.print(short_path(found.path), style="dim", soft_wrap=True)
     out.print(f"Model {found.model}, client {found.client} {found.client_version or '(version not logged)'}")
     if found.symptoms:
-        more = len(found.symptoms) - _MOST_SYMPTOMS
-        section(Text("What happened", "bold"), found.symptoms[:_MOST_SYMPTOMS] + [f"and {more} more"] * (more > 0))
+        symptoms = found.symptoms[:_MOST_SYMPTOMS]
+        if more := len(found.symptoms) - len(symptoms):
+            symptoms.append(f"and {more} more")
+        section(Text("What happened", "bold"), symptoms)
     for test in found.tests:
         section(Text.assemble((_QUESTIONS[test.cause], "bold"), " ", _ANSWERS[test.result]), test.evidence)
     if found.warnings:

@@ -9,9 +9,9 @@ import typer
 
 from loopwatch.cli._output import complain
 from loopwatch.cli._sessions import LogArgument, RunOption, protect_log, warn
-from loopwatch.forensics.export import write_trace
+from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.forensics.rows import MAX_ROW
-from loopwatch.forensics.sessions import open_log
+from loopwatch.forensics.sharing.export import write_trace
 from loopwatch.forensics.wording import counted
 
 

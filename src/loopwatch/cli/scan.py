@@ -14,9 +14,10 @@ from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import protect_log, require, warn
 from loopwatch.forensics import discovery
 from loopwatch.forensics.rows import Skip
-from loopwatch.forensics.scan import Filter, parse_since, summarise
+from loopwatch.forensics.scanning.filters import Filter, parse_since
+from loopwatch.forensics.scanning.jobs import Progress, analyse_all
+from loopwatch.forensics.scanning.summary import summarise
 from loopwatch.forensics.settings import Settings
-from loopwatch.forensics.sweep import Progress, sweep
 
 
 def scan(
@@ -45,9 +46,9 @@ def scan(
     sources = discovery.sources(filter(wanted.wants_file, files), skipped)
     unreadable = bool(paths and skipped and not sources)
     with _progress_bar("Reading logs") as advance:
-        results = sweep(list(filter(wanted.wants_source, sources)), settings, advance)
-    skipped += (skip for swept in results for skip in swept.skipped)
-    report = summarise((session for swept in results for session in swept.reports), skipped, wanted)
+        results = analyse_all(list(filter(wanted.wants_source, sources)), settings, advance)
+    skipped += (skip for analysed in results for skip in analysed.skipped)
+    report = summarise((session for analysed in results for session in analysed.reports), skipped, wanted)
     if html:
         from loopwatch.forensics.page import write_page
 

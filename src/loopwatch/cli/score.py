@@ -8,10 +8,10 @@ from rich.text import Text
 
 from loopwatch.cli._output import JsonOption, console, print_json
 from loopwatch.cli._sessions import Reading
+from loopwatch.forensics.analysis.scores import reasons
+from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.discovery import TRACE
 from loopwatch.forensics.reports import SessionReport
-from loopwatch.forensics.scores import reasons
-from loopwatch.forensics.survey import survey
 from loopwatch.forensics.wording import one_line, short_path
 
 _FIGURES = ("think_run", "reps", "period", "intent", "calls")
@@ -25,7 +25,7 @@ def score(
     """Measure the repetition in each session, and say whether it looped."""
     reading, scored = Reading(), []
     for session in reading.sessions(logs):
-        report = survey(session, reading.settings.at(session.facts.cwd))
+        report = analyse(session, reading.settings.at(session.facts.cwd))
         if as_json:
             named = {name: getattr(report, name) for name in ("path", "id", "client", "model", *_FIGURES, "verdict")}
             scored.append(named | {"aborted": bool(report.aborts), "reasons": reasons(report)})

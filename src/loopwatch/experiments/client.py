@@ -26,7 +26,9 @@ _OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE
 _SHORTEST_KEY = 4
 
 
-class Outcome(NamedTuple):
+class ClientReport(NamedTuple):
+    """What the client says of its own run."""
+
     error: str = ""
     hit_limit: bool = False
     denied_calls: int = 0
@@ -83,16 +85,16 @@ def _deny_rules(roots: Iterable[str]) -> Iterable[str]:
                 yield f"Bash({opening}{root}{ending})"
 
 
-def outcome(finished: Finished, keys: Iterable[str]) -> Outcome:
+def report_of(finished: Finished, keys: Iterable[str]) -> ClientReport:
     if finished.status is None:
-        return Outcome(hit_limit=True)
+        return ClientReport(hit_limit=True)
     result = _result(finished.stdout)
     hit_limit = result.get("subtype") == "error_max_turns"
     error = ""
     if not hit_limit and (finished.status or result.get("is_error") or not result):
         said = result.get("result") or " ".join(map(str, result.get("errors") or ())) or finished.stderr[-2000:]
         error = excerpt(without_keys(str(said), keys), 300) or f"the client exited with {finished.status}"
-    return Outcome(error, hit_limit, len(result.get("permission_denials") or ()), result.get("total_cost_usd"))
+    return ClientReport(error, hit_limit, len(result.get("permission_denials") or ()), result.get("total_cost_usd"))
 
 
 def _result(stdout: str) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from loopwatch.experiments import client, process
 from loopwatch.experiments.arms import Arm
 from loopwatch.experiments.plan import Plan, for_scoring
 from loopwatch.experiments.results import ArmResult, Trial, verdict
-from loopwatch.forensics.sessions import open_log
-from loopwatch.forensics.survey import survey
+from loopwatch.forensics.analysis.session import analyse
+from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.storage.folders import locate
 from loopwatch.storage.settings import USER_FILE
 
@@ -61,7 +61,7 @@ class _Runner:
             finished = self._client(arm, arguments, "Answer with the word OK.", PREFLIGHT_SECONDS, impatient)
         if finished.status is None:
             return f"no answer within {PREFLIGHT_SECONDS} seconds"
-        return client.outcome(finished, self._keys(arm)).error
+        return client.report_of(finished, self._keys(arm)).error
 
     def trial(self, arm: Arm) -> Trial:
         plan, options = self._plan, self._plan.options
@@ -72,16 +72,18 @@ class _Runner:
             arguments = ["--resume", str(log), f"--max-turns={options.max_turns}"]
             arguments += [f"--allowedTools={rule}" for rule in options.allow]
             started = time.monotonic()
-            outcome = client.outcome(self._client(arm, arguments, options.prompt, options.timeout, {}), self._keys(arm))
+            client_report = client.report_of(
+                self._client(arm, arguments, options.prompt, options.timeout, {}), self._keys(arm)
+            )
             seconds = round(time.monotonic() - started, 1)
-            report = survey(open_log(log).without(plan.old_rows), for_scoring(plan.settings))
+            report = analyse(open_log(log).without(plan.old_rows), for_scoring(plan.settings))
             return Trial(
-                verdict=verdict(report, outcome),
+                verdict=verdict(report, client_report),
                 calls=report.calls,
                 loop=client.without_keys(report.loops[-1].summary, self._keys(arm)) if report.loops else "",
                 seconds=seconds,
                 log=_save(log, options.save) if options.save else None,
-                **outcome._asdict(),
+                **client_report._asdict(),
             )
 
     def _keys(self, arm: Arm) -> list[str]:

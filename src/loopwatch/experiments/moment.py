@@ -10,9 +10,9 @@ from typing import Any
 from loopwatch.clients.records import Row, moment
 from loopwatch.core.events import Call, Text
 from loopwatch.experiments import ReplayError
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import LoopReport
 from loopwatch.forensics.rows import rows
-from loopwatch.forensics.sessions import Session
 
 # Other rows could take the client back to the session's own worktree or permission mode.
 _CONVERSATION = ("user", "assistant", "system", "attachment")
@@ -34,7 +34,7 @@ class Moment:
                 print(json.dumps(moved | {"sessionId": path.stem}), file=log)
 
 
-def before(session: Session, loop: LoopReport) -> Moment:
+def before(session: SessionLog, loop: LoopReport) -> Moment:
     """Cut before the response that began the loop, or that started the subagent which looped."""
     conversation = _conversation(session.path)
     responses = [row for row in conversation if row["type"] == "assistant" and isinstance(row.get("message"), dict)]
@@ -73,7 +73,7 @@ def _is_our_note(row: Row) -> bool:
     return is_hooks and "<loop-guard>" in str(attachment)
 
 
-def _first_response(session: Session, loop: LoopReport, responses: list[Row]) -> Row | None:
+def _first_response(session: SessionLog, loop: LoopReport, responses: list[Row]) -> Row | None:
     if loop.agent_id is not None:
         began = next(event.at for event in session.events() if event.agent_id == loop.agent_id) or 0
         starts = [row for row in responses if _has(row, "name", *_STARTS_SUBAGENT)]

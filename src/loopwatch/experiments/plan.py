@@ -14,11 +14,11 @@ from loopwatch.experiments import ReplayError
 from loopwatch.experiments.arms import Arm, parse_arms
 from loopwatch.experiments.checkout import Checkout
 from loopwatch.experiments.moment import Moment, before
+from loopwatch.forensics.analysis.session import analyse
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import LoopReport
 from loopwatch.forensics.rows import Skip
-from loopwatch.forensics.sessions import Session
 from loopwatch.forensics.settings import Settings
-from loopwatch.forensics.survey import survey
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ def for_scoring(settings: Mapping[str, Any]) -> dict[str, Any]:
     return only_logging(settings) | {"enabled": True}
 
 
-def make_plan(session: Session, options: Options, all_settings: Settings) -> Plan:
+def make_plan(session: SessionLog, options: Options, all_settings: Settings) -> Plan:
     if session.client != REGISTRATION.name:
         raise ReplayError(f"{session.path} is a {session.client} log, and only Claude Code's can be resumed")
     if session.source.main.head.parent_id:
@@ -68,7 +68,7 @@ def make_plan(session: Session, options: Options, all_settings: Settings) -> Pla
         raise ReplayError("the log names no local folder: say where the session ran with --project")
     folder = (options.project or Path(logged_folder)).absolute()
     settings = {**all_settings.at(str(folder)), "enabled": True}
-    loops = survey(session, for_scoring(settings)).loops
+    loops = analyse(session, for_scoring(settings)).loops
     old_rows, skipped = session.keys(), session.skipped
     if not loops:
         unread = "".join(f"\nNot read: {skip}" for skip in skipped)

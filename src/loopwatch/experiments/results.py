@@ -5,18 +5,18 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from loopwatch.experiments.client import Outcome
+from loopwatch.experiments.client import ClientReport
 from loopwatch.forensics.reports import SessionReport
 
 # An arm with loopwatch is nudged only once it loops, so its effect shows in what happens after that point.
 STUCK_AFTER_CALLS = 3
 _Z_95 = 1.96
 
-Verdict = Literal["ok", "recovered", "stuck", "denied", "error"]
+TrialVerdict = Literal["ok", "recovered", "stuck", "denied", "error"]
 
 
 class Trial(BaseModel):
-    verdict: Verdict
+    verdict: TrialVerdict
     calls: int = 0
     loop: str = ""
     hit_limit: bool = False
@@ -27,9 +27,13 @@ class Trial(BaseModel):
     log: str | None = None  # Where it was saved.
 
     def __str__(self) -> str:
-        figures = f"calls: {self.calls}" + f", denied: {self.denied_calls}" * bool(self.denied_calls)
-        figures += f", {self.seconds:.0f} s" + ", cut off at the limit" * self.hit_limit
-        return " ".join(filter(None, (f"{self.verdict} ({figures})", self.loop, self.error, self.log)))
+        figures = [f"calls: {self.calls}"]
+        if self.denied_calls:
+            figures.append(f"denied: {self.denied_calls}")
+        figures.append(f"{self.seconds:.0f} s")
+        if self.hit_limit:
+            figures.append("cut off at the limit")
+        return " ".join(filter(None, (f"{self.verdict} ({', '.join(figures)})", self.loop, self.error, self.log)))
 
 
 class Rate(BaseModel):
@@ -69,16 +73,16 @@ class ArmResult(BaseModel):
     def stuck(self) -> Rate | None:
         return self._rate("stuck")
 
-    def _rate(self, *verdicts: Verdict) -> Rate | None:
+    def _rate(self, *verdicts: TrialVerdict) -> Rate | None:
         scored = [trial.verdict for trial in self.trials if trial.verdict not in ("denied", "error")]
         return Rate.measured(sum(verdict in verdicts for verdict in scored), len(scored)) if scored else None
 
 
-def verdict(report: SessionReport, outcome: Outcome) -> Verdict:
+def verdict(report: SessionReport, client_report: ClientReport) -> TrialVerdict:
     """A trial that was not free to loop is not counted as one that did not."""
-    if outcome.denied_calls and 2 * outcome.denied_calls >= report.calls:
+    if client_report.denied_calls and 2 * client_report.denied_calls >= report.calls:
         return "denied"
-    cut_off = outcome.hit_limit or bool(outcome.error)
+    cut_off = client_report.hit_limit or bool(client_report.error)
     for loop in report.loops:
         went_on = loop.last_call - loop.alert_call >= STUCK_AFTER_CALLS
         ended_in_it = loop.last_call >= report.calls and (cut_off or loop.kind == "text")
@@ -86,4 +90,4 @@ def verdict(report: SessionReport, outcome: Outcome) -> Verdict:
             return "stuck"
     if report.loops:
         return "recovered"
-    return "error" if outcome.error or (cut_off and not report.calls) else "ok"
+    return "error" if client_report.error or (cut_off and not report.calls) else "ok"

@@ -33,12 +33,14 @@ def amount(number: int) -> str:
 
 def spent(cost: "Cost") -> str:
     """Only what the log shows."""
-    parts = [
-        cost.calls and counted(cost.calls, "call"),
-        cost.seconds >= 0.5 and duration(cost.seconds),
-        cost.tokens and f"{amount(cost.tokens)} tokens",
-    ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+    parts = []
+    if cost.calls:
+        parts.append(counted(cost.calls, "call"))
+    if cost.seconds >= 0.5:
+        parts.append(duration(cost.seconds))
+    if cost.tokens:
+        parts.append(f"{amount(cost.tokens)} tokens")
+    return ", ".join(parts)
 
 
 def span(loop: "LoopReport") -> str:

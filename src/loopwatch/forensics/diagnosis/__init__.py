@@ -6,14 +6,14 @@ from typing import Any
 
 from loopwatch.core.events import Call, Text
 from loopwatch.core.safe_text import excerpt
+from loopwatch.forensics.analysis.scores import LOOP_REPS, reasons
+from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.diagnosis.doubling import check_doubling
-from loopwatch.forensics.diagnosis.findings import Diagnosis, Finding, Verdict
 from loopwatch.forensics.diagnosis.leaks import check_leaks
+from loopwatch.forensics.diagnosis.report import CauseTest, Diagnosis, DiagnosisVerdict
 from loopwatch.forensics.diagnosis.threshold import check_threshold
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import SessionReport
-from loopwatch.forensics.scores import LOOP_REPS, reasons
-from loopwatch.forensics.sessions import Session
-from loopwatch.forensics.survey import survey
 
 _FEWEST_OUTPUTS = 2
 _CAUSES = {
@@ -26,8 +26,8 @@ _CAUSES = {
 }
 
 
-def diagnose(session: Session, settings: Mapping[str, Any], baseline: list[SessionReport] | None) -> Diagnosis:
-    report = survey(session, settings)
+def diagnose(session: SessionLog, settings: Mapping[str, Any], baseline: list[SessionReport] | None) -> Diagnosis:
+    report = analyse(session, settings)
     threshold, warnings = check_threshold(report, baseline)
     warnings += (f"Skipped {excerpt(str(skip), 400)}" for skip in session.skipped)
     tests = [check_doubling(session.records()), check_leaks(session.events()), threshold]
@@ -46,7 +46,7 @@ def diagnose(session: Session, settings: Mapping[str, Any], baseline: list[Sessi
     )
 
 
-def _conclude(report: SessionReport, tests: list[Finding], enough: bool) -> tuple[Verdict, str]:
+def _conclude(report: SessionReport, tests: list[CauseTest], enough: bool) -> tuple[DiagnosisVerdict, str]:
     for test in tests:
         if test.result == "found":
             return test.cause, _CAUSES[test.cause]

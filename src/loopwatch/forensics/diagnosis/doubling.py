@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from loopwatch.clients.records import Echo, Record
 from loopwatch.core.events import Call, Text
 from loopwatch.core.safe_text import excerpt
-from loopwatch.forensics.diagnosis.findings import MOST_EXAMPLES, Finding, Result
+from loopwatch.forensics.diagnosis.report import MOST_EXAMPLES, CauseTest, Result
 from loopwatch.forensics.wording import counted
 
 _SAME_INSTANT = 0.0005  # Seconds.
@@ -23,7 +23,7 @@ _ENOUGH_SHARE = 0.2
 
 
 @dataclass
-class _Evidence:
+class _Tally:
     outputs: int = 0
     timed: int = 0
     copies: int = 0  # At the same instant as the original, or before it.
@@ -40,7 +40,7 @@ class _Evidence:
 
 
 class _Speaker:
-    def __init__(self, evidence: _Evidence) -> None:
+    def __init__(self, evidence: _Tally) -> None:
         self.evidence = evidence
         self.recent: deque[Text] = deque(maxlen=_RECENT_BLOCKS)
         self.run = 0  # How many blocks running have been the same.
@@ -65,7 +65,7 @@ class _Speaker:
         self.run = 0
 
 
-def check_doubling(records: Iterable[Record]) -> Finding:
+def check_doubling(records: Iterable[Record]) -> CauseTest:
     evidence = _gather(records)
     lines = [
         f"{evidence.copies:,} of {counted(evidence.outputs, 'output')} are copies with an equal or earlier time.",
@@ -88,11 +88,11 @@ def check_doubling(records: Iterable[Record]) -> Finding:
             if evidence.backward
             else "Time never runs backward."
         )
-    return Finding(cause="emitted_twice", result=result, evidence=lines)
+    return CauseTest(cause="emitted_twice", result=result, evidence=lines)
 
 
-def _gather(records: Iterable[Record]) -> _Evidence:
-    evidence = _Evidence()
+def _gather(records: Iterable[Record]) -> _Tally:
+    evidence = _Tally()
     speakers: dict[str | None, _Speaker] = {}
     for record in records:
         speaker = speakers.get(record.agent_id) or speakers.setdefault(record.agent_id, _Speaker(evidence))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopwatch.core.events import Call, Compact, Event, Text
 from loopwatch.core.safe_text import excerpt
-from loopwatch.forensics.diagnosis.findings import MOST_EXAMPLES, Finding
+from loopwatch.forensics.diagnosis.report import MOST_EXAMPLES, CauseTest
 from loopwatch.forensics.wording import counted
 
 _SYNTAX = re.compile(
@@ -36,7 +36,7 @@ class _Stretch(NamedTuple):
     acted: bool  # A real call followed.
 
 
-def check_leaks(events: Iterable[Event]) -> Finding:
+def check_leaks(events: Iterable[Event]) -> CauseTest:
     examples: list[str] = []
     characters = leaks = unanswered = quotes = 0
     for stretch in _stretches(events):
@@ -50,13 +50,13 @@ def check_leaks(events: Iterable[Event]) -> Finding:
             where = f"After call {stretch.after_call}" if stretch.after_call else "Before any call"
             examples.append(f"{where}: {excerpt(leaked[0], 90)}")
     if not characters:
-        return Finding(cause="leaked_tool_calls", result="unknown", evidence=["The log holds no text or thinking."])
+        return CauseTest(cause="leaked_tool_calls", result="unknown", evidence=["The log holds no text or thinking."])
     lines = [f"No tool-call syntax in {counted(characters, 'character')} of text and thinking."]
     if leaks:
         lines = [f"{counted(leaks, 'tool call')} written as prose, {unanswered:,} with no real call after.", *examples]
     if quotes:
         lines.append(f"Left out: {counted(quotes, 'mention')} quoted as code.")
-    return Finding(
+    return CauseTest(
         cause="leaked_tool_calls", result="found" if unanswered or leaks > 1 else "ruled_out", evidence=lines
     )
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from loopwatch.forensics.diagnosis.findings import Finding, Result
+from loopwatch.forensics.analysis.scores import LOOP_REPS, SUSPECT_THINK_RUN
+from loopwatch.forensics.diagnosis.report import CauseTest, Result
 from loopwatch.forensics.reports import SessionReport
-from loopwatch.forensics.scan import p95
-from loopwatch.forensics.scores import LOOP_REPS, SUSPECT_THINK_RUN
+from loopwatch.forensics.scanning.summary import p95
 from loopwatch.forensics.wording import counted
 
 _FEWEST_REPEATS = 3
@@ -22,7 +22,7 @@ class _Measure(NamedTuple):
     threshold: int
 
 
-def check_threshold(session: SessionReport, baseline: list[SessionReport] | None) -> tuple[Finding, list[str]]:
+def check_threshold(session: SessionReport, baseline: list[SessionReport] | None) -> tuple[CauseTest, list[str]]:
     """The finding, and warnings about the baseline."""
     healthy, warnings = _comparable(session, baseline or [])
     measures = list(_tripped(session))
@@ -40,7 +40,7 @@ def check_threshold(session: SessionReport, baseline: list[SessionReport] | None
         lines = [line for _, line in compared]
         if healthy[0].model == session.model:
             result = "found" if all(usual for usual, _ in compared) else "ruled_out"
-    return Finding(cause="threshold_too_low", result=result, evidence=lines), warnings
+    return CauseTest(cause="threshold_too_low", result=result, evidence=lines), warnings
 
 
 def _comparable(session: SessionReport, baseline: list[SessionReport]) -> tuple[list[SessionReport], list[str]]:

@@ -8,16 +8,16 @@ from markupsafe import Markup
 
 from loopwatch.core.safe_text import mask_secrets
 from loopwatch.forensics import wording
+from loopwatch.forensics.analysis.scores import LOOP_REPS
 from loopwatch.forensics.page.stories import Story, tell
+from loopwatch.forensics.reading.sessions import sessions_in
 from loopwatch.forensics.reports import Cost, ScanReport
-from loopwatch.forensics.scores import LOOP_REPS
-from loopwatch.forensics.sessions import sessions_in
-from loopwatch.forensics.sweep import Progress, Swept
+from loopwatch.forensics.scanning.jobs import Analysed, Progress
 
 _FILTERS = ("amount", "counted", "duration", "one_line", "project_name", "short_path", "span", "spent")
 
 
-def write_page(target: Path, report: ScanReport, results: list[Swept], progress: Progress) -> None:
+def write_page(target: Path, report: ScanReport, results: list[Analysed], progress: Progress) -> None:
     looping = report.looping
     told = {id(story.session): story for story in _stories(report, results, progress)}
     templates = Environment(
@@ -51,13 +51,13 @@ def _with_code(text: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))
 
 
-def _stories(report: ScanReport, results: list[Swept], progress: Progress) -> Iterator[Story]:
+def _stories(report: ScanReport, results: list[Analysed], progress: Progress) -> Iterator[Story]:
     """Only the looping sessions are read again, so that a scan need keep no text."""
     wanted = set(map(id, report.looping))
-    results = [swept for swept in results if not wanted.isdisjoint(map(id, swept.reports))]
-    for done, swept in enumerate(results):
+    results = [analysed for analysed in results if not wanted.isdisjoint(map(id, analysed.reports))]
+    for done, analysed in enumerate(results):
         progress(done, len(results))
-        sessions = sessions_in(swept.job.source, [], swept.job.copied or ())
-        for session, its_report in zip(sessions, swept.reports, strict=False):
+        sessions = sessions_in(analysed.job.source, [], analysed.job.copied or ())
+        for session, its_report in zip(sessions, analysed.reports, strict=False):
             if id(its_report) in wanted:
                 yield tell(session, its_report)

@@ -8,20 +8,20 @@ from typing import NamedTuple
 from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import Observation, observe
 from loopwatch.core.safe_text import excerpt, mask_secrets, printable
-from loopwatch.forensics.masking import masked
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import LoopReport, SessionReport
-from loopwatch.forensics.sessions import Session
+from loopwatch.forensics.sharing.masking import masked
 
 _MOST_LOOPS = 20
 _MOST_COLUMNS = 200
 _MOST_QUIET_LANES = 6
 _LAST_CALLS = 4
 _MOST_WORDS = 1500
-_OUTCOMES = ("refused", "ok", "edit", "failed")  # When calls share a column, the later kind shows.
+_KINDS = ("refused", "ok", "edit", "failed")  # When calls share a column, the later kind shows.
 
 
 class Mark(NamedTuple):
-    outcome: str
+    kind: str
     title: str
 
 
@@ -29,7 +29,7 @@ class Shown(NamedTuple):
     """One call of a loop."""
 
     number: int
-    outcome: str
+    kind: str
     label: str
     arguments: str
     output: str
@@ -45,22 +45,29 @@ class Evidence:
     words: str = ""
     results: dict[str, int] = field(default_factory=dict)
 
-    def add(self, number: int, seen: Observation) -> None:
+    def add(self, number: int, observation: Observation) -> None:
         """Show the calls that led to the alert, and then how the loop ended."""
         if number in (self.loop.first_call, *self.loop.evidence, self.loop.alert_call):
-            self.results.setdefault(seen.result, number)
-            self.first.append(self._shown(number, seen))
+            self.results.setdefault(observation.result, number)
+            self.first.append(self._shown(number, observation))
         elif number > self.loop.alert_call:
-            self.last.append(self._shown(number, seen))
+            self.last.append(self._shown(number, observation))
 
-    def _shown(self, number: int, seen: Observation) -> Shown:
-        earlier = self.results.get(seen.result, number)
-        arguments = seen.command or "\n".join(
+    def _shown(self, number: int, observation: Observation) -> Shown:
+        earlier = self.results.get(observation.result, number)
+        arguments = observation.command or "\n".join(
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for name, value in masked(seen.call.input).items()
+            for name, value in masked(observation.call.input).items()
         )
         same_as = earlier if earlier < number else None
-        return Shown(number, _outcome(seen), seen.label, clip(arguments, 600), clip(seen.call.output, 1200), same_as)
+        return Shown(
+            number,
+            _kind(observation),
+            observation.label,
+            clip(arguments, 600),
+            clip(observation.call.output, 1200),
+            same_as,
+        )
 
 
 @dataclass
@@ -77,7 +84,7 @@ class Story(NamedTuple):
     loops: list[Evidence]
 
 
-def tell(session: Session, report: SessionReport) -> Story:
+def tell(session: SessionLog, report: SessionReport) -> Story:
     worst = sorted(report.loops, key=lambda loop: loop.cost.calls, reverse=True)[:_MOST_LOOPS]
     loops = [Evidence(n, loop) for n, loop in enumerate(sorted(worst, key=lambda loop: loop.alert_call), 1)]
     columns, lanes = min(report.calls, _MOST_COLUMNS), _Lanes(loops)
@@ -90,12 +97,14 @@ def tell(session: Session, report: SessionReport) -> Story:
                     evidence.words = (evidence.words + event.text + "\n")[-4 * _MOST_WORDS :]
         elif isinstance(event, Call) and number < report.calls:  # A live log may have grown since.
             number += 1
-            seen = observe(event)
-            _mark(lanes.of(event.agent_id), (number - 1) * columns // report.calls, number, seen)
+            observation = observe(event)
+            _mark(lanes.of(event.agent_id), (number - 1) * columns // report.calls, number, observation)
             for evidence in own:
                 loop = evidence.loop
-                if loop.first_call + (loop.kind == "text") <= number <= loop.last_call:
-                    evidence.add(number, seen)
+                # A text loop's `first_call` is the call before its words.
+                first = loop.first_call + 1 if loop.kind == "text" else loop.first_call
+                if first <= number <= loop.last_call:
+                    evidence.add(number, observation)
     for evidence in loops:
         evidence.words = mask_secrets(printable(evidence.words))[-_MOST_WORDS:].strip()
         lanes.of(evidence.loop.agent_id).loops.append(evidence)
@@ -121,14 +130,18 @@ class _Lanes:
         return [lane for lane in (*self._lanes.values(), self._others) if lane.marks or lane.loops]
 
 
-def _mark(lane: Lane, column: int, number: int, seen: Observation) -> None:
-    outcome, there = _outcome(seen), lane.marks.get(column)
-    if there is None or _OUTCOMES.index(outcome) > _OUTCOMES.index(there.outcome):
-        lane.marks[column] = Mark(outcome, f"{number}: {seen.label}")
+def _mark(lane: Lane, column: int, number: int, observation: Observation) -> None:
+    kind, there = _kind(observation), lane.marks.get(column)
+    if there is None or _KINDS.index(kind) > _KINDS.index(there.kind):
+        lane.marks[column] = Mark(kind, f"{number}: {observation.label}")
 
 
-def _outcome(seen: Observation) -> str:
-    return "refused" if seen.call.refused else "failed" if seen.failed else "edit" if seen.changes else "ok"
+def _kind(observation: Observation) -> str:
+    if observation.call.refused:
+        return "refused"
+    if observation.failed:
+        return "failed"
+    return "edit" if observation.changes else "ok"
 
 
 def clip(text: str, limit: int) -> str:

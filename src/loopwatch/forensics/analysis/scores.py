@@ -1,8 +1,12 @@
-"""Measures how much an agent repeats itself, whether or not a detector speaks."""
+"""Measures how much an agent repeats itself, whether or not a detector speaks.
+
+What counts as a repeat is the core's to say: calls are compared by their signatures, and text by `core.periods`.
+"""
 
 import re
 
 from loopwatch.core.events import Call, Event, Text
+from loopwatch.core.observation import observe
 from loopwatch.core.periods import Repetition, longest_repetition
 from loopwatch.forensics.reports import SessionReport, Verdict
 from loopwatch.forensics.wording import one_line, span
@@ -18,7 +22,7 @@ _INTENT = re.compile(r"let me (?:write|run|create|test|do)\b")
 
 
 def _recurs(data: bytes, since: int) -> bool:
-    """A quick look, which spares most text the search. It sees every repetition that is long enough to matter."""
+    """Whether any short stretch occurs twice. Most text has none, and so needs no search for a repetition."""
     ends = range(len(data), max(since, _PROBE), -2 * _PROBE)
     return any(data.find(data[end - _PROBE : end], max(end - _REACH, 0), end - 1) >= 0 for end in ends)
 
@@ -59,7 +63,7 @@ class Scores:
         self.think_run = self.intent = self.identical_calls = 0
         self._passages = {"thinking": _Passage(), "text": _Passage()}
         self._thoughts = self._streak = 0
-        self._last_call: object = None
+        self._last_signature = ""
 
     def take(self, event: Event) -> None:
         if isinstance(event, Text):
@@ -71,8 +75,9 @@ class Scores:
                 return
         elif isinstance(event, Call):
             self._passages["text"].end()
-            asked = event.tool, event.input
-            self._streak, self._last_call = self._streak * (asked == self._last_call) + 1, asked
+            signature = observe(event._replace(output="")).signature  # The output plays no part in it.
+            self._streak = self._streak + 1 if signature == self._last_signature else 1
+            self._last_signature = signature
             self.identical_calls = max(self.identical_calls, self._streak)
         else:
             self.end()
@@ -80,7 +85,7 @@ class Scores:
 
     def end(self) -> None:
         """At the end of a turn, or of the log."""
-        self._last_call = None
+        self._last_signature = ""
         for passage in self._passages.values():
             passage.end()
 

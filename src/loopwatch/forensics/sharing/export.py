@@ -3,12 +3,12 @@
 import json
 from typing import TextIO
 
-from loopwatch.forensics import traces
-from loopwatch.forensics.masking import for_sharing, masked
-from loopwatch.forensics.sessions import Session
+from loopwatch.forensics.reading import traces
+from loopwatch.forensics.reading.sessions import SessionLog
+from loopwatch.forensics.sharing.masking import for_sharing, masked
 
 
-def write_trace(session: Session, stream: TextIO) -> tuple[int, int]:
+def write_trace(session: SessionLog, stream: TextIO) -> tuple[int, int]:
     """Write one line, a step at a time. Returns the number of steps and of characters."""
     steps = 0
     opening = {"format_version": traces.FORMAT_VERSION, "id": for_sharing(session.facts.session_id)}

@@ -10,16 +10,16 @@ from loopwatch.core.alerts import Alert, Loop
 from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Text, Turn
 from loopwatch.core.safe_text import excerpt
-from loopwatch.forensics.ledger import Ledger
+from loopwatch.forensics.analysis.scores import Scores, verdict
+from loopwatch.forensics.costs.spending import Spending
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import UNKNOWN_MODEL, Cost, LoopReport, ModelShare, SessionReport
-from loopwatch.forensics.scores import Scores, verdict
-from loopwatch.forensics.sessions import Session
 from loopwatch.forensics.settings import root_of
 
 _LATEST_TIME = 2**35  # Seconds. A larger time is in another unit.
 
 
-def survey(session: Session, settings: Mapping[str, Any]) -> SessionReport:
+def analyse(session: SessionLog, settings: Mapping[str, Any]) -> SessionReport:
     tally = _Tally(session, settings)
     for record in session.records():
         tally.take(record)
@@ -27,10 +27,10 @@ def survey(session: Session, settings: Mapping[str, Any]) -> SessionReport:
 
 
 class _Tally:
-    def __init__(self, session: Session, settings: Mapping[str, Any]) -> None:
+    def __init__(self, session: SessionLog, settings: Mapping[str, Any]) -> None:
         self.session = session
-        self.watch = Engine(settings=settings, root=root_of(session.facts.cwd))
-        self.ledgers: defaultdict[str | None, Ledger] = defaultdict(Ledger)
+        self.engine = Engine(settings=settings, root=root_of(session.facts.cwd))
+        self.spending_by_agent: defaultdict[str | None, Spending] = defaultdict(Spending)
         self.scores: defaultdict[tuple[str | None, str], Scores] = defaultdict(Scores)  # By agent and model.
         self.responses: Counter[str] = Counter()
         self.loops: dict[int, Loop] = {}
@@ -42,43 +42,45 @@ class _Tally:
 
     def take(self, record: Record) -> None:
         agent, at = record.agent_id, record.at
-        ledger = self.ledgers[agent]
+        spending = self.spending_by_agent[agent]
         if at is not None and 0 < at < _LATEST_TIME:
             self.started, self.ended = min(self.started, at), max(self.ended, at)
         else:
             at = None
         if isinstance(record, Usage):
-            ledger.model = record.model or ledger.model
-            ledger.spend(at, record.tokens)
-            self.responses[ledger.model] += agent is None
+            spending.model = record.model or spending.model
+            spending.spend(at, record.tokens)
+            self.responses[spending.model] += 1 if agent is None else 0  # Subagents do not decide the session's model.
         elif isinstance(record, Abort):
-            self.aborts.append((ledger.model, excerpt(record.reason, 200)))
+            self.aborts.append((spending.model, excerpt(record.reason, 200)))
         elif not isinstance(record, Echo):
-            if alert := self.watch.feed(record):
+            if alert := self.engine.feed(record):
                 self._alerted(alert, isinstance(record, Text))
-            self.scores[agent, ledger.model].take(record)
+            self.scores[agent, spending.model].take(record)
             if isinstance(record, Turn):
-                ledger.end_turn(self.watch.calls, at)
+                spending.end_turn(self.engine.calls, at)
                 return
-            ledger.spend(at)
+            spending.spend(at)
             if isinstance(record, Call):
-                ledger.end_call(self.watch.calls)
-                self.refused += record.refused
-                self.failed += bool(record.error) and not record.refused
+                spending.end_call(self.engine.calls)
+                if record.refused:
+                    self.refused += 1
+                elif record.error:
+                    self.failed += 1
 
     def _alerted(self, alert: Alert, by_text: bool) -> None:
-        ledger = self.ledgers[alert.agent_id]
+        spending = self.spending_by_agent[alert.agent_id]
         if alert.loop not in self.first_alerts:
-            self.first_alerts[alert.loop] = alert, ledger.model
+            self.first_alerts[alert.loop] = alert, spending.model
             if by_text:
                 self.text_steps[alert.loop] = []
         if alert.loop in self.text_steps:
-            self.text_steps[alert.loop].append(len(ledger))
+            self.text_steps[alert.loop].append(len(spending))
         self._keep_loops()
 
     def _keep_loops(self) -> None:
         """The engine remembers only its latest loops."""
-        self.loops |= {loop.number: loop for loop in self.watch.loops if loop.number in self.first_alerts}
+        self.loops |= {loop.number: loop for loop in self.engine.loops if loop.number in self.first_alerts}
 
     def _named(self, model: str) -> str:
         """Steps that came before any response, and logs that name their model only once, get the session's."""
@@ -87,8 +89,8 @@ class _Tally:
 
     def report(self) -> SessionReport:
         self._keep_loops()
-        for ledger in self.ledgers.values():
-            ledger.end_turn(self.watch.calls, None)
+        for spending in self.spending_by_agent.values():
+            spending.end_turn(self.engine.calls, None)
         shares: defaultdict[str, ModelShare] = defaultdict(ModelShare)
         loops = self._cost_loops(shares)
         for (_, model), scores in self.scores.items():
@@ -110,10 +112,10 @@ class _Tally:
             project=facts.cwd,
             started=datetime.fromtimestamp(self.started, UTC) if self.ended else None,
             ended=datetime.fromtimestamp(self.ended, UTC) if self.ended else None,
-            calls=self.watch.calls,
+            calls=self.engine.calls,
             failed_calls=self.failed,
             refused_calls=self.refused,
-            subagents=len(self.ledgers.keys() - {None}),
+            subagents=len(self.spending_by_agent.keys() - {None}),
             loops=loops,
             aborts=[reason for _, reason in self.aborts],
             think_run=think_run,
@@ -133,9 +135,9 @@ class _Tally:
         looped: defaultdict[str | None, set[int]] = defaultdict(set)
         reports = []
         for number, loop in sorted(self.loops.items()):
-            (alert, model), ledger = self.first_alerts[number], self.ledgers[loop.agent_id]
+            (alert, model), spending = self.first_alerts[number], self.spending_by_agent[loop.agent_id]
             words = self.text_steps.get(number)
-            steps = ledger.steps_between(loop.first_call, loop.last_call)
+            steps = spending.steps_between(loop.first_call, loop.last_call)
             if words:  # Its `first_call` is the one before the words, and no part of the loop.
                 steps = range(words[0], max(words[-1] + 1, steps.stop))
             looped[loop.agent_id].update(steps)
@@ -153,15 +155,15 @@ class _Tally:
                     evidence=[call for call, _ in alert.evidence],
                     toast=alert.toast,
                     note=alert.note,
-                    cost=ledger.cost(steps),
+                    cost=spending.cost(steps),
                 )
             )
-        for agent, ledger in self.ledgers.items():
-            for model, own in ledger.steps_by_model().items():
-                if (total := ledger.cost(own)) != Cost():
+        for agent, spending in self.spending_by_agent.items():
+            for model, own in spending.steps_by_model().items():
+                if (total := spending.cost(own)) != Cost():
                     share = shares[self._named(model)]
                     share.total = Cost.of([share.total, total])
-                    share.in_loops = Cost.of([share.in_loops, ledger.cost(looped[agent].intersection(own))])
+                    share.in_loops = Cost.of([share.in_loops, spending.cost(looped[agent].intersection(own))])
         return reports
 
 

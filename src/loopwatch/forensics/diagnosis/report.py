@@ -8,15 +8,15 @@ from loopwatch.forensics.reports import LoopReport
 
 MOST_EXAMPLES = 3
 
-Cause = Literal["emitted_twice", "leaked_tool_calls", "threshold_too_low"]
+OutsideCause = Literal["emitted_twice", "leaked_tool_calls", "threshold_too_low"]
 Result = Literal["found", "ruled_out", "unknown"]
-Verdict = Cause | Literal["repetition_collapse", "tool_loop", "healthy", "inconclusive"]
+DiagnosisVerdict = OutsideCause | Literal["repetition_collapse", "tool_loop", "healthy", "inconclusive"]
 
 
-class Finding(BaseModel):
-    """The outcome of one test."""
+class CauseTest(BaseModel):
+    """The test for one cause outside the model."""
 
-    cause: Cause
+    cause: OutsideCause
     result: Result
     evidence: list[str]
 
@@ -28,9 +28,9 @@ class Diagnosis(BaseModel):
     client: str
     client_version: str
     model: str
-    verdict: Verdict
+    verdict: DiagnosisVerdict
     explanation: str
     symptoms: list[str]
     loops: list[LoopReport]
-    tests: list[Finding]
+    tests: list[CauseTest]
     warnings: list[str]

@@ -10,7 +10,7 @@ from loopwatch.forensics.reports import Cost
 LONGEST_STEP_SECONDS = 15 * 60
 
 
-class Ledger:
+class Spending:
     """One agent's steps. A step is a call with the response that asked for it, or the words that end a turn."""
 
     def __init__(self) -> None:

@@ -9,20 +9,20 @@ class _Part(BaseModel):
     model_config = ConfigDict(strict=True, use_attribute_docstrings=True)
 
 
-class _Step(_Part):
+class _AnyStep(_Part):
     agent_id: str | None = None
     """The subagent, or null for the main agent."""
     at: float | None = None
     """When the step ended, in seconds since the epoch."""
 
 
-class TurnStep(_Step):
+class TurnStep(_AnyStep):
     """A prompt starts a turn."""
 
     type: Literal["turn"]
 
 
-class CallStep(_Step):
+class CallStep(_AnyStep):
     """A finished tool call, with Claude Code's tool names where the meaning is the same."""
 
     type: Literal["call"]
@@ -40,7 +40,7 @@ class CallStep(_Step):
     duration_ms: float | None = None
 
 
-class TextStep(_Step):
+class TextStep(_AnyStep):
     """The model's own words."""
 
     type: Literal["text"]
@@ -48,20 +48,20 @@ class TextStep(_Step):
     channel: Literal["text", "thinking"] = "text"
 
 
-class CompactStep(_Step):
+class CompactStep(_AnyStep):
     """The context was compacted."""
 
     type: Literal["compact"]
 
 
-class NotificationStep(_Step):
+class NotificationStep(_AnyStep):
     """A background task reported to the agent."""
 
     type: Literal["notification"]
 
 
-Step = Annotated[TurnStep | CallStep | TextStep | CompactStep | NotificationStep, Field(discriminator="type")]
-_STEP: TypeAdapter[Step] = TypeAdapter(Step)
+TraceStep = Annotated[TurnStep | CallStep | TextStep | CompactStep | NotificationStep, Field(discriminator="type")]
+_STEP: TypeAdapter[TraceStep] = TypeAdapter(TraceStep)
 
 
 class Trace(_Part):
@@ -69,7 +69,7 @@ class Trace(_Part):
 
     format_version: Literal[1] = 1
     id: str | int
-    steps: list[Step]
+    steps: list[TraceStep]
     source: str | None = None
     """Where the run comes from."""
     agent: str | None = None

@@ -1,0 +1,1 @@
+"""Analyses one session: its loops, and how much it repeats itself."""

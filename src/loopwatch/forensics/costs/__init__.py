@@ -1,0 +1,1 @@
+"""What sessions and their loops cost."""

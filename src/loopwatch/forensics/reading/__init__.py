@@ -1,0 +1,1 @@
+"""Turns logs and traces into sessions, each a stream of records."""

@@ -1,0 +1,1 @@
+"""Analyses many sessions, and sums them up."""

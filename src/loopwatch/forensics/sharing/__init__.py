@@ -1,0 +1,1 @@
+"""Makes a session fit to leave the machine."""

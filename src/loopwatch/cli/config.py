@@ -43,7 +43,7 @@ def _report(records: Records, root: str) -> dict[str, Any]:
     for key, value in resolved.values.items():
         source = resolved.sources.get(key, _DEFAULT)
         if source == settings.ENVIRONMENT:
-            source = settings.PREFIX + key.replace(".", "_").upper()
+            source = folders.VARIABLE_PREFIX + key.replace(".", "_").upper()
         listed[key] = {"value": value, "source": source, "meaning": SETTINGS[key].meaning}
     return {
         "files": dict(zip(("user", "project"), settings.files(home, root), strict=True)),

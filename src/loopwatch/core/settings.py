@@ -8,6 +8,10 @@ from loopwatch.core.detectors.base import Setting
 
 MODES = LOG, WARN, DENY, STOP = ("log", "warn", "deny", "stop")
 
+# The keys and tables that run a command, name an address or spend money. A project's file or a variable may come
+# with somebody else's repository, so either can only switch one of these off.
+_USER_ONLY = ("notify_command", "judge")
+
 SETTINGS = {
     "enabled": Setting(True, "Watch at all."),
     "mode": Setting(WARN, "`log` records, `warn` nudges, `deny` also refuses the repeat, `stop` also ends the turn."),
@@ -18,7 +22,15 @@ SETTINGS = {
     "ignore_commands": Setting([], "Globs for whole commands, or names of tools, that never count."),
     "ignore_paths": Setting([], "Globs for files whose reads and edits never count."),
     "contract": Setting("", "The loop contract to enforce."),
-    "notify_command": Setting("", "Gets each stop or repeated warning as JSON on stdin. Never from a project's file."),
+    "notify_command": Setting("", "A shell command that gets alerts as JSON on stdin."),
+    "judge.enabled": Setting(False, "Ask a model about loops that the rules cannot see."),
+    "judge.client": Setting("", "The signed-in assistant that answers when there is no `url`."),
+    "judge.url": Setting("", "The base address of a Chat Completions server."),
+    "judge.model": Setting("", "The model to ask."),
+    "judge.key_env": Setting("", "The name of the variable that holds the server's key."),
+    "judge.threshold": Setting(5, "The score, from 1 to 9, at which the judge warns.", minimum=1),
+    "judge.timeout_seconds": Setting(60.0, "How long one question may take.", minimum=1),
+    "judge.max_questions": Setting(40, "The most questions in one session.", minimum=0),
 }
 for _detector in DETECTORS:
     SETTINGS[f"{_detector.name}.enabled"] = Setting(True, "Run this detector.")
@@ -37,6 +49,11 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
         if type(DEFAULTS[key]) in (int, float):
             settings[key] = max(value, SETTINGS[key].minimum)
     return settings
+
+
+def is_user_only(key: str) -> bool:
+    """Whether only the user's own config.toml may give this setting."""
+    return key.partition(".")[0] in _USER_ONLY
 
 
 def mode_of(settings: Mapping[str, Any], detector: str) -> str:

@@ -1,6 +1,6 @@
 """Holds what one hook cannot carry until a hook that can: a subagent's toast, a note at a stop, a stop itself."""
 
-from typing import Any
+from typing import TypedDict
 
 from loopwatch.clients.protocol import BEFORE_TOOL, STOP, TURN_START, Hook, Reply
 from loopwatch.core.bounded import remember
@@ -8,26 +8,40 @@ from loopwatch.core.events import Notification
 from loopwatch.core.wording import guard_note
 
 _MOST_HELD = 6
+_MOST_AGENTS = 20
+
+
+class Held(TypedDict):
+    """Stored with the session. The tables are by agent id, which is "" for the main agent."""
+
+    toasts: list[str]
+    notes: dict[str, list[str]]
+    stops: dict[str, str]  # The reason for a stop that has yet to be delivered.
+    stopped: dict[str, str]  # The reason why an agent's calls are being refused.
+    stopped_subagents: dict[str, str]  # The note for a stopped subagent's parent.
+
+
+def nothing_held() -> Held:
+    return Held(toasts=[], notes={}, stops={}, stopped={}, stopped_subagents={})
 
 
 class Outbox:
-    def __init__(self, held: dict[str, Any], hook: Hook) -> None:
-        """`held` is stored with the session."""
+    def __init__(self, held: Held, hook: Hook) -> None:
         self._hook = hook
         self._agent = hook.agent_id or ""
-        self._toasts: list[str] = held.setdefault("toasts", [])
-        self._notes: dict[str, list[str]] = held.setdefault("notes", {})
-        self._stops: dict[str, str] = held.setdefault("stops", {})
-        self._stopped: dict[str, str] = held.setdefault("stopped", {})
-        self._stopped_subagents: dict[str, str] = held.setdefault("stopped_subagents", {})
+        self._toasts = held["toasts"]
+        self._notes = held["notes"]
+        self._stops = held["stops"]
+        self._stopped = held["stopped"]
+        self._stopped_subagents = held["stopped_subagents"]
         self._new_toasts: list[str] = []
         self._decision = Reply()
-        if hook.moment == TURN_START:
+        starts_turn = hook.moment == TURN_START
+        if starts_turn:
             self._stops.pop(self._agent, None)
             self._stopped.pop(self._agent, None)
-        if hook.agent_id is None and (
-            hook.moment == TURN_START or any(isinstance(e, Notification) for e in hook.events)
-        ):
+        brings_news = any(isinstance(event, Notification) for event in hook.events)
+        if hook.agent_id is None and (starts_turn or brings_news):
             self.release()
 
     def release(self) -> None:
@@ -38,9 +52,11 @@ class Outbox:
         if reply.toast:
             self._new_toasts.append(reply.toast)
         if reply.note:
-            remember(self._notes, self._agent, [*self._notes.get(self._agent, []), reply.note][-_MOST_HELD:], 20)
-        if reply.stop and (self._hook.can_stop or self._hook.moment != STOP):  # At a stop, the turn is over anyway.
-            remember(self._stops, self._agent, reply.stop, 20)
+            notes = [*self._notes.get(self._agent, []), reply.note]
+            remember(self._notes, self._agent, notes[-_MOST_HELD:], _MOST_AGENTS)
+        turn_ends_anyway = self._hook.moment == STOP and not self._hook.can_stop
+        if reply.stop and not turn_ends_anyway:
+            remember(self._stops, self._agent, reply.stop, _MOST_AGENTS)
         earlier = self._decision
         self._decision = Reply(
             deny=reply.deny or earlier.deny,
@@ -62,7 +78,8 @@ class Outbox:
         else:
             reply = reply._replace(held_toast="\n".join(self._new_toasts))
         if not hook.counted:
-            return self._without_asking(reply)  # Whose hook it is is unclear, so nothing held is known to be for it.
+            # It is unclear which agent this hook is about, so no held note or stop is known to be for it.
+            return self._without_asking(reply)
         if hook.can_note:
             children = [child for child in self._stopped_subagents if not self._agent or child == hook.returned_agent]
             notes = [*self._notes.pop(self._agent, []), *map(self._stopped_subagents.pop, children)]
@@ -80,10 +97,11 @@ class Outbox:
     def _due_stop(self) -> str:
         """Not every client can end a turn, so a stopped agent's calls are refused until its next one."""
         if stop := self._stops.pop(self._agent, ""):
-            remember(self._stopped, self._agent, stop, 20)
+            remember(self._stopped, self._agent, stop, _MOST_AGENTS)
         return self._stopped.get(self._agent, "") if self._hook.moment == BEFORE_TOOL else stop
 
     def _without_asking(self, reply: Reply) -> Reply:
+        """A question becomes a denial where the client cannot ask, or the call is denied anyway."""
         if reply.ask and (reply.deny or not self._hook.can_ask):
             return reply._replace(deny=reply.deny or reply.ask, ask="")
         return reply

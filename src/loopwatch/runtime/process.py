@@ -26,57 +26,41 @@ def run(arguments: list[str]) -> None:
 
 
 def _options(arguments: list[str]) -> dict[str, str]:
-    """Not argparse, which exits 2 on a flag from another release, and that blocks the user's prompt."""
-    words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    """Each word with the one after it. argparse would exit 2 on an unknown flag, which blocks the user's prompt."""
+    words = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
     return dict(zip(words, [*words[1:], ""], strict=False))
+
+
+def _payload(data: bytes) -> dict[str, object]:
+    from loopwatch.clients.protocol import UnknownPayloadError
+
+    if len(data) > MOST_PAYLOAD_BYTES:
+        raise UnknownPayloadError(f"it is over {MOST_PAYLOAD_BYTES // 2**20} MB")
+    payload = json.loads(data.decode("utf-8-sig", "replace"))
+    if not isinstance(payload, dict):
+        raise UnknownPayloadError("it is not a JSON object")
+    return payload
 
 
 def respond(data: bytes, arguments: list[str], environ: Mapping[str, str]) -> str:
     # Imported here, so that a broken installation fails inside `run`'s guard.
     from loopwatch import clients
-    from loopwatch.clients.protocol import Reply, UnknownPayloadError
-    from loopwatch.runtime import session, transaction
-    from loopwatch.storage import folders, store
+    from loopwatch.runtime import handling
+    from loopwatch.runtime.transaction import Context
+    from loopwatch.storage import folders
 
-    now, options, hook = time.time(), _options(arguments), None
+    now, options = time.time(), _options(arguments)
     client = options.get("--client", clients.DEFAULT_CLIENT)
     home = folders.locate(options.get("--config-dir", ""), options.get("--state-dir", ""))
     try:
-        if len(data) > MOST_PAYLOAD_BYTES:
-            raise UnknownPayloadError(f"it is over {MOST_PAYLOAD_BYTES // 2**20} MB")
-        payload = json.loads(data.decode("utf-8-sig", "replace"))
-        if not isinstance(payload, dict):
-            raise UnknownPayloadError("it is not a JSON object")
+        payload = _payload(data)
         client = clients.sender(client, payload)
         adapter = clients.load(client, "hook")
         if (hook := adapter.read(payload)) is None:
             return ""
-        context = session.Context(client, adapter, home, environ, now, "--no-before-tool" in options)
-        outcome = store.using(home.state, now, lambda records: transaction.handle(context, hook, records))
-        if outcome is None:
-            return ""
-        reply = outcome.reply
-        try:
-            transaction.publish(outcome, home)
-        except OSError as error:
-            warning = _fault(error, home.state, now, client, hook.session_id if outcome.hook.can_toast else "")
-            reply = reply._replace(toast=f"{reply.toast}\n{warning}".strip())
-        return str(adapter.answer(outcome.hook, reply)) if any(reply) else ""
+        return handling.answer(Context(client, adapter, home, environ, now, "--no-before-tool" in options), hook)
     except Exception as error:
-        warning = _fault(error, home.state, now, client, hook.session_id if hook and hook.can_toast else "")
-        return str(adapter.answer(hook, Reply(toast=warning))) if warning else ""
-
-
-def _fault(error: Exception, folder: str, now: float, client: str, session_id: str) -> str:
-    """Log a fault. Returns a toast the first time in a session, so that a dead watcher is not taken for a quiet one."""
-    from loopwatch.clients.protocol import UnknownPayloadError
-    from loopwatch.core.safe_text import excerpt
-    from loopwatch.storage import faults
-
-    if isinstance(error, UnknownPayloadError | json.JSONDecodeError):
-        faults.record(folder, now, f"skipped a payload: {error}", client)
+        handling.log_fault(error, home.state, now, client)
         return ""
-    faults.record(folder, now, faults.describe(error), client)
-    if session_id and faults.is_first(folder, session_id, now):
-        return f"loopwatch hit a fault and may miss loops ({excerpt(str(error), 80)}). Run `loopwatch doctor`."
-    return ""

@@ -1,59 +1,93 @@
-"""One hook's work: what is slow before the lock, one transaction, and the history after it."""
+"""What the steps of one hook share while the store is locked, and the one way in which they raise an alert."""
 
-from loopwatch.clients.protocol import Hook
-from loopwatch.core.events import Call
-from loopwatch.core.observation import observe
-from loopwatch.core.settings import LOG, STOP
-from loopwatch.runtime.session import Context, Outcome, Session, agent_key
-from loopwatch.storage import history, settings
-from loopwatch.storage.folders import Folders, project_root
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
+
+from loopwatch.clients.protocol import Hook, HookAdapter, Reply
+from loopwatch.core import wording
+from loopwatch.core.alerts import Alert
+from loopwatch.core.engine import Engine
+from loopwatch.core.observation import Observation
+from loopwatch.core.safe_text import excerpt
+from loopwatch.core.settings import LOG, STOP, only_logging
+from loopwatch.runtime.outbox import Held, Outbox, nothing_held
+from loopwatch.storage import history, project
+from loopwatch.storage.folders import Folders
 from loopwatch.storage.store import Records
 
 
-def handle(context: Context, hook: Hook, records: Records) -> Outcome | None:
-    key = f"session:{context.client}:{hook.session_id}"
-    # Whatever is slow comes before the lock: digesting output, validating settings, reading a contract.
-    known = records.get(key)
-    root = known.get("project") or project_root(hook.cwd)
-    resolved = settings.load(context.folders, root, context.environ, records)
-    contract = known.get("contract")
-    if contract is None and resolved.values["contract"] and resolved.values["enabled"]:
-        from loopwatch.contracts.enforcement import pin
+class Context(NamedTuple):
+    """How and when the hook process was started."""
 
-        contract = pin(resolved.values["contract"], root)
-    elif contract is None and context.environ.get("LOOPWATCH_RUN"):
-        from loopwatch.contracts.enforcement import inherited
-
-        contract = inherited(root, records, context.environ)
-    if contract is None and not resolved.values["enabled"]:
-        return None
-    calls = [event for event in hook.events if isinstance(event, Call)]
-    digests = {id(call): observe(call._replace(cwd=call.cwd or hook.cwd)) for call in calls}
-    try:
-        with records:
-            state = records.get(key)
-            if not state:
-                records.delete_expired()
-            state.setdefault("project", root)
-            if contract is not None:
-                state.setdefault("contract", contract)
-            placed = context.adapter.place(hook, state.setdefault("adapter", {}))
-            outcome = placed and Session(context, placed, records, state, resolved).run(digests)
-            records.put(key, state)
-            return outcome
-    except (LookupError, TypeError, AttributeError):
-        # State of a shape that this release does not know would fail again on every call.
-        records.delete(agent_key(context.client, hook))
-        records.put(key, {name: known[name] for name in ("project", "contract") if name in known})
-        raise
+    client: str
+    adapter: HookAdapter
+    folders: Folders
+    environ: Mapping[str, str]
+    now: float
+    lacks_before_tool: bool
 
 
-def publish(outcome: Outcome, folders: Folders) -> None:
-    """Once the transaction is over: write the history, and tell `notify_command` of stops and repeated warnings."""
-    for row in outcome.alerts:
-        repeated = row["level"] > 1 and row["action"] != LOG and row["toast"]
-        if outcome.notify_command and (repeated or row["action"] == STOP):
-            from loopwatch.runtime import notify
+class SessionState(TypedDict):
+    """What is stored of a session as a whole. Each of its agents has a record of its own."""
 
-            notify.send(outcome.notify_command, row, folders.config)
-        history.add(folders.state, row)
+    project: str  # Pinned at the first hook, since `cwd` follows the agent's `cd`.
+    totals: dict[str, int]  # The engine's counts over all agents.
+    adapter: dict[str, Any]  # The client adapter's own memory.
+    held: Held
+    greeted: bool
+    told: list[str]  # A hash of each notice that has been shown.
+    denied: tuple[str | None, str]  # The id of the latest refused call, and the reason.
+    contract: NotRequired[dict[str, Any]]  # The pinned terms.
+
+
+def session_state(root: str, stored: Mapping[str, Any]) -> SessionState:
+    """A stored session, with a blank for each field that it lacks."""
+    blank = SessionState(
+        project=root, totals={}, adapter={}, held=nothing_held(), greeted=False, told=[], denied=(None, "")
+    )
+    return cast(SessionState, {**blank, **stored})
+
+
+class Transaction:
+    def __init__(
+        self, context: Context, hook: Hook, records: Records, state: SessionState, settings: Mapping[str, Any]
+    ) -> None:
+        self.context = context
+        self.hook = hook
+        self.records = records
+        self.state = state
+        self.muted = project.muted_until(records, state["project"]) is not None
+        self.settings = only_logging(settings) if self.muted else settings
+        self.engine = Engine(settings=self.settings, root=state["project"])
+        self.outbox = Outbox(state["held"], hook)
+        self.new_calls: list[Observation] = []  # The calls that this hook is the first to report.
+        self.history_rows: list[dict[str, Any]] = []
+        self.afterwards: list[Callable[[], None]] = []  # Run once the lock is released and the history is written.
+
+    def report(self, alert: Alert, *, refuses_call: bool = False) -> None:
+        """Record an alert and, unless it is only to be logged, tell the person and the model."""
+        self.record(alert)
+        if alert.action == LOG:
+            return
+        stop = f"Stopped by loopwatch: {alert.summary}" if alert.action == STOP else ""
+        if refuses_call:
+            self.outbox.add(Reply(toast=alert.toast, deny=alert.note, stop=stop))
+        else:
+            self.outbox.add(Reply(toast=alert.toast, note=alert.note, stop=stop))
+
+    def record(self, alert: Alert, **details: object) -> None:
+        """Put an alert in the history. `details` are further fields of its line."""
+        context, hook, root = self.context, self.hook, self.state["project"]
+        row = history.entry(
+            alert,
+            now=context.now,
+            client=context.client,
+            project=root,
+            session=hook.session_id,
+            agent_name=excerpt(hook.agent_name, 60),
+        )
+        self.history_rows.append(row | details)
+        if alert.action == STOP:
+            project.note_stop(self.records, root, hook.session_id, alert.summary)
+            if hook.agent_id:
+                self.outbox.tell_parent(wording.subagent_title(hook.agent_id, hook.agent_name), alert.summary)

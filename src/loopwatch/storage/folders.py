@@ -3,7 +3,10 @@
 import os
 from typing import NamedTuple
 
+USER_FILE = "config.toml"
 PROJECT_FILE = ".loopwatch.toml"
+VARIABLE_PREFIX = "LOOPWATCH_"
+MOST_SETTINGS_BYTES = 256_000
 
 
 class Folders(NamedTuple):

@@ -11,8 +11,9 @@ from loopwatch.storage.folders import open_private
 def append(path: str, row: dict[str, Any]) -> None:
     with open(path, "a+b", buffering=0, opener=open_private) as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
-        cut_off = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * cut_off + json.dumps(row).encode() + b"\n")
+        last_line_is_cut_off = file.read(1) not in (b"", b"\n")
+        start = b"\n" if last_line_is_cut_off else b""
+        file.write(start + json.dumps(row).encode() + b"\n")
 
 
 def read(path: str) -> Iterator[dict[str, Any] | None]:

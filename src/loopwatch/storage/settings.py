@@ -2,25 +2,31 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, cast
 
 from loopwatch.core.hashing import digest
 from loopwatch.core.settings import DEFAULTS, complete
-from loopwatch.storage.folders import PROJECT_FILE, Folders
+from loopwatch.storage.folders import MOST_SETTINGS_BYTES, PROJECT_FILE, VARIABLE_PREFIX, Folders
+from loopwatch.storage.folders import USER_FILE as USER_FILE
 
 if TYPE_CHECKING:
     from loopwatch.storage.store import Records
 
-USER_FILE = "config.toml"
 ENVIRONMENT = "environment"
-PREFIX = "LOOPWATCH_"
-MOST_BYTES = 256_000
 _NOT_SETTINGS = ("LOOPWATCH_HOME", "LOOPWATCH_RUN")
 
 
 class Resolved(NamedTuple):
     values: dict[str, Any]
     sources: dict[str, str]  # For each key that was set: a file's path, or ENVIRONMENT.
+    problems: list[str]
+
+
+class _CheckedSource(TypedDict):
+    """One source's valid settings, as they are cached in the store."""
+
+    stamp: str  # A hash of the source's content and of the keys that this release knows.
+    values: dict[str, Any]
     problems: list[str]
 
 
@@ -31,19 +37,19 @@ def files(folders: Folders, project: str) -> tuple[str, str]:
 def _content(path: str) -> bytes | OSError:
     try:
         with open(path, "rb") as file:
-            return file.read(MOST_BYTES + 1)
+            return file.read(MOST_SETTINGS_BYTES + 1)
     except OSError as error:
         return error
 
 
-def _checked(source: str, content: Any, records: "Records | None", *, trusted: bool) -> dict[str, Any]:
+def _checked(source: str, content: Any, records: "Records | None", *, trusted: bool) -> _CheckedSource:
     key = f"settings:{source}"
     stamp = digest(repr(content) + " ".join(DEFAULTS))
     if source == ENVIRONMENT:
         key += stamp  # Sessions with different variables run side by side.
     cached = records.get(key) if records else {}
     if cached.get("stamp") == stamp:
-        return cached
+        return cast(_CheckedSource, cached)
     from loopwatch.storage import settings_check
 
     if source == ENVIRONMENT:
@@ -51,9 +57,9 @@ def _checked(source: str, content: Any, records: "Records | None", *, trusted: b
     else:
         last_valid = {name: value for name, value in cached.get("values", {}).items() if name in DEFAULTS}
         values, problems = settings_check.check_file(source, content, last_valid, trusted=trusted)
-    checked = {"stamp": stamp, "values": values, "problems": problems}
+    checked = _CheckedSource(stamp=stamp, values=values, problems=problems)
     if records:
-        records.put(key, checked)
+        records.put(key, dict(checked))
     return checked
 
 
@@ -61,7 +67,7 @@ def load(folders: Folders, project: str, environ: Mapping[str, str], records: "R
     """Later sources win. `records` keep each source's last valid settings; without them nothing is written."""
     user_file, project_file = files(folders, project)
     contents: dict[str, Any] = {path: _content(path) for path in (user_file, project_file) if os.path.isfile(path)}
-    names = sorted(name for name in environ if name.startswith(PREFIX) and name not in _NOT_SETTINGS)
+    names = sorted(name for name in environ if name.startswith(VARIABLE_PREFIX) and name not in _NOT_SETTINGS)
     if names:
         contents[ENVIRONMENT] = {name: environ[name] for name in names}
     values: dict[str, Any] = {}

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.settings import SETTINGS
-from loopwatch.storage.settings import MOST_BYTES, PREFIX
+from loopwatch.core.settings import SETTINGS, is_user_only
+from loopwatch.storage.folders import MOST_SETTINGS_BYTES, USER_FILE, VARIABLE_PREFIX
 
 VERSION = 1
 
@@ -37,6 +37,7 @@ _TYPES: dict[type, Any] = {
 _SPECIAL_TYPES: dict[str, Any] = {
     "mode": _Mode,
     "similarity_threshold": Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)],
+    "threshold": Annotated[int, Field(le=9), BeforeValidator(_not_a_switch)],
     "detection_window": Annotated[int, Field(le=40), BeforeValidator(_not_a_switch)],
 }
 
@@ -78,6 +79,19 @@ def _suggestion(key: str) -> str:
     return f" (did you mean `{close[0]}`?)" if close else ""
 
 
+def _validated(key: str, value: Any, *, trusted: bool) -> Any:
+    """The value in its proper type. The message of a ValueError says why it cannot be used."""
+    try:
+        valid = TypeAdapter(_type_of(key)).validate_python(value)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        raise ValueError(f"{excerpt(repr(value), 40)} {reason.partition(', unable')[0]}") from None
+    switches_off = valid is False
+    if is_user_only(key) and not trusted and not switches_off:
+        raise ValueError(f"only your own {USER_FILE} may set it")
+    return valid
+
+
 def _check(entries: list[tuple[str, str, Any]], *, trusted: bool) -> Checked:
     """Each entry is where it was written, its key and its value."""
     values: dict[str, Any] = {}
@@ -85,24 +99,21 @@ def _check(entries: list[tuple[str, str, Any]], *, trusted: bool) -> Checked:
     for where, key, value in entries:
         if key not in SETTINGS:
             problems.append(f"{where} is not a setting{_suggestion(key)}, and is ignored")
-        elif key == "notify_command" and not trusted:
-            problems.append(f"{where} is ignored: only your own config.toml may name a command")
         elif key in values:
             problems.append(f"{where} is set twice, and the second is ignored")
         else:
             try:
-                values[key] = TypeAdapter(_type_of(key)).validate_python(value)
-            except ValidationError as error:
-                reason = error.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ").split(", unable")
-                problems.append(f"{where} is ignored: {excerpt(repr(value), 40)} {reason[0]}")
+                values[key] = _validated(key, value, trusted=trusted)
+            except ValueError as error:
+                problems.append(f"{where} is ignored: {error}")
     return values, problems
 
 
 def _parse(content: bytes | OSError) -> dict[str, Any]:
     if isinstance(content, OSError):
         raise ValueError(content.strerror)
-    if len(content) > MOST_BYTES:
-        raise ValueError(f"it is over {MOST_BYTES:,} bytes")
+    if len(content) > MOST_SETTINGS_BYTES:
+        raise ValueError(f"it is over {MOST_SETTINGS_BYTES:,} bytes")
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -127,7 +138,7 @@ def check_variables(variables: Mapping[str, str]) -> Checked:
     keys = {key.replace(".", "_"): key for key in SETTINGS}
     entries: list[tuple[str, str, Any]] = []
     for name, text in variables.items():
-        written = name.removeprefix(PREFIX).lower().replace("__", "_")
+        written = name.removeprefix(VARIABLE_PREFIX).lower().replace("__", "_")
         key = keys.get(written, written)
         value: Any = text.strip()
         if key not in SETTINGS:

@@ -57,7 +57,7 @@ def respond(data: bytes, arguments: list[str], environ: Mapping[str, str]) -> st
     try:
         payload = _payload(data)
         client = clients.sender(client, payload)
-        adapter = clients.load(client, "hook")
+        adapter = clients.CLIENTS[client].hook_adapter()
         if (hook := adapter.read(payload)) is None:
             return ""
         return handling.answer(Context(client, adapter, home, environ, now, "--no-before-tool" in options), hook)

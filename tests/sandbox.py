@@ -3,10 +3,25 @@
 import json
 import subprocess
 import sys
+import threading
+from functools import cache
 from pathlib import Path
+
+from tests.fork_server import TIMEOUT_SECONDS, ForkServer
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = REPOSITORY / "tests" / "fixtures"
+
+# Python or a library reads these as it starts, which a fork has done already.
+_START_UP_VARIABLES = ("PYTHON", "LC_", "TZ", "FORCE_COLOR", "GITHUB_ACTIONS", "TERMINAL_WIDTH")
+_fork_server = cache(ForkServer)
+
+
+def _can_fork(env):
+    # Tests use threads to run commands side by side, and the server runs one at a time.
+    alone = threading.current_thread() is threading.main_thread()
+    starts_as_usual = env.get("LANG") == "C.UTF-8" and not any(name.startswith(_START_UP_VARIABLES) for name in env)
+    return sys.platform == "linux" and alone and starts_as_usual
 
 
 class Sandbox:
@@ -17,17 +32,20 @@ class Sandbox:
             folder.mkdir(parents=True)
         self.env = {"HOME": str(self.home), "PATH": str(self.bin), "LANG": "C.UTF-8"}
 
-    def run(self, *arguments, stdin="", env=None, cwd=None):
-        """Run `loopwatch` as this user."""
+    def run(self, *arguments, stdin="", env=None, cwd=None, fresh=False):
+        """Run `loopwatch` as this user. With `fresh` it gets a new Python, for tests of what happens at start-up."""
+        arguments, env, cwd = list(map(str, arguments)), self.env | (env or {}), cwd or self.project
+        if _can_fork(env) and not fresh:
+            return _fork_server().run(arguments, stdin, env, cwd)
         return subprocess.run(
-            [sys.executable, "-P", "-m", "loopwatch", *map(str, arguments)],
+            [sys.executable, "-P", "-m", "loopwatch", *arguments],
             input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            env=self.env | (env or {}),
-            cwd=cwd or self.project,
-            timeout=300,
+            env=env,
+            cwd=cwd,
+            timeout=TIMEOUT_SECONDS,
         )
 
     def json(self, *arguments, **options):
@@ -36,7 +54,7 @@ class Sandbox:
         return json.loads(result.stdout)
 
     def hook(self, payload, *arguments, **options):
-        """One real hook process. Returns its answer, which is the last line printed, or {} for silence."""
+        """One hook process. Returns its answer, which is the last line printed, or {} for silence."""
         text = payload if isinstance(payload, str) else json.dumps(payload)
         result = self.run("hook", *arguments, stdin=text, **options)
         assert (result.returncode, result.stderr) == (0, "")

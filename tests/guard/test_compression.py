@@ -6,36 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loopwatch.guard import ContextOverflowError, LoopGuard, LoopGuardConfig
-from tests.guard.histories import FORMATS, build, fault
-
-MARKER = "[Tool result truncated]"
-LONG = "x" * 2000
+from loopwatch import ContextOverflowError
+from tests.guard.api_rules import fault
+from tests.guard.histories import FORMATS, LONG, MARKER, build, compress, said, size, step_lists
 
 each_api = pytest.mark.parametrize("api", FORMATS)
-texts = st.sampled_from(["ok", "y" * 60, LONG])
-step_lists = st.lists(st.lists(texts, min_size=1, max_size=3) | st.tuples(texts, texts), max_size=25)
-
-
-def compress(history, limit=100, **budget):
-    """The compressed history, and the stage that the bus was told of."""
-    events = []
-    result = LoopGuard(LoopGuardConfig(max_context_messages=limit), bus=events.append).compress_context(
-        history, **budget
-    )
-    return result, events[0]["stage"] if events else None
-
-
-def size(history):
-    return sum(len(json.dumps(message)) for message in history)
-
-
-def numbered(steps):
-    return [(step[0], f"{n}: {step[1]}") if isinstance(step, tuple) else step for n, step in enumerate(steps)]
 
 
 @each_api
-@given(step_lists.map(numbered), st.integers(1, 60), st.none() | st.integers(1, 30_000))
+@given(step_lists, st.integers(1, 60), st.none() | st.integers(1, 30_000))
 def test_the_result_is_a_valid_history_within_the_limits_or_nothing_could_fit(api, steps, limit, max_size):
     history = build(api, steps)
     original = copy.deepcopy(history)
@@ -54,7 +33,7 @@ def test_the_result_is_a_valid_history_within_the_limits_or_nothing_could_fit(ap
         opening = build(api, [])
         assert result[: len(opening)] == opening
         assert result[-1] == history[-1]
-        assert all({"role": "user", "content": text} in result for _, text in prompts[-1:])
+        assert all(said(api, "user", text) in result for _, text in prompts[-1:])
         assert compress(result, limit, max_size=max_size) == (result, None)
     assert history == original
 
@@ -92,7 +71,7 @@ def test_a_result_shorter_than_the_marker_stays(api):
 @each_api
 def test_stage_two_keeps_the_task_and_a_window_of_whole_results(api):
     history = build(api, [[LONG]] * 60)
-    result, stage = compress(history, 26)
+    result, stage = compress(history, len(build(api, [])) + 24)
     opening = build(api, [])
     assert stage == "keep_window"
     assert result == opening + history[-24:]
@@ -160,8 +139,8 @@ def test_a_greeting_and_instructions_before_the_task_stay():
 
 def test_a_server_tool_result_in_a_later_response_stays_with_its_call():
     history = build("anthropic", [["ok"]] * 6)
-    history[1]["content"].insert(1, {"type": "server_tool_use", "id": "srv_1", "name": "code_execution", "input": {}})
-    history[5]["content"].insert(1, {"type": "code_execution_tool_result", "tool_use_id": "srv_1", "content": {}})
+    history[1]["content"].insert(0, {"type": "server_tool_use", "id": "srv_1", "name": "code_execution", "input": {}})
+    history[5]["content"].insert(0, {"type": "code_execution_tool_result", "tool_use_id": "srv_1", "content": {}})
     assert compress(history, 11)[0] == history[:1] + history[7:]
 
 
@@ -186,8 +165,3 @@ def test_messages_may_be_objects():
     history = [Message(**message) for message in build("chat", [[LONG]] * 3)]
     assert compress(history, max_size=6000)[0] == [Message(**m) for m in build("chat", [[MARKER], [LONG], [LONG]])]
     assert history[3].content == LONG
-
-
-def test_what_is_not_a_message_is_named():
-    with pytest.raises(TypeError, match=r"messages\[1\] is not a message: it is a str"):
-        compress([{"role": "user", "content": "a"}, "b"])

@@ -1,4 +1,4 @@
-"""The examples run with the real SDKs, against an API that rejects a broken or overlong history."""
+"""The examples run with the real SDKs, against an API that rejects a broken or overlong history, or stale thinking."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.guard.histories import fault
+from tests.guard.api_rules import fault, thinking_block
 from tests.sandbox import REPOSITORY
 
 TASK = "Which module reads TOML?"
@@ -44,7 +44,9 @@ class Handler(BaseHTTPRequestHandler):
         step, call_id = self.server.model.respond(api, messages), f"call_{len(self.server.model.requests)}"
         if api == "chat":
             return self.answer(200, "application/json", json.dumps(completion(step, call_id)))
-        events = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in message_events(step, call_id))
+        events = "".join(
+            f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in message_events(step, call_id, messages)
+        )
         return self.answer(200, "text/event-stream", events)
 
     def answer(self, status, content_type, text):
@@ -65,16 +67,18 @@ def completion(step, call_id):
     return {"id": "1", "object": "chat.completion", "choices": [{"index": 0, "message": message}]}
 
 
-def message_events(step, call_id):
+def message_events(step, call_id, messages):
     block, deltas = {"type": "text", "text": ""}, [{"type": "text_delta", "text": piece} for piece in step]
     if isinstance(step, str):
         block = {"type": "tool_use", "id": call_id, "name": "find_modules", "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps({"word": step})}]
     usage = {"input_tokens": 1, "output_tokens": 1}
     yield {"type": "message_start", "message": {"id": "1", "role": "assistant", "content": [], "usage": usage}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield from ({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas)
+    yield {"type": "content_block_start", "index": 0, "content_block": thinking_block(messages)}
     yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "content_block_start", "index": 1, "content_block": block}
+    yield from ({"type": "content_block_delta", "index": 1, "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop", "index": 1}
     yield {"type": "message_stop"}
 
 

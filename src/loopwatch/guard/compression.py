@@ -1,28 +1,36 @@
-"""Shrinks a chat history in four stages. Each takes no more than it must, and leaves a history that APIs accept."""
+"""Shrinks a chat history in four stages. Each takes no more than it must, and leaves a history that APIs accept.
+
+Anthropic signs each thinking block together with every message before it, and refuses a block whose earlier messages
+have changed. It allows blocks to be removed from the end of a history. So a change to one message also removes the
+thinking blocks of all later ones.
+"""
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from loopwatch.guard.messages import exchanges, is_from_model, is_prompt, is_result, is_system, without_results
-
-_RECENT_EXCHANGES = 2
+from loopwatch.guard.formats import langchain
+from loopwatch.guard.history import RECENT_EXCHANGES, Entry, Exchange, read_entries, read_exchanges
 
 
 class ContextOverflowError(ValueError):
     """Even the system prompt, the task and the last two exchanges exceed the limits."""
 
 
+class Budget(NamedTuple):
+    max_messages: int
+    max_size: int | None
+    size_of: Callable[[Any], int]
+
+
 def json_length(message: Any) -> int:
-    return len(json.dumps(message, ensure_ascii=False, default=str))
+    sent = langchain.as_sent(message) if langchain.recognises(message) else message
+    return len(json.dumps(sent, ensure_ascii=False, default=str))
 
 
-def compress(
-    messages: Iterable[Any], max_messages: int, max_size: int | None, size_of: Callable[[Any], int]
-) -> tuple[list[Any], str | None]:
-    """The history within its limits, and the name of the stage that was enough, or None if it already fitted."""
-    history = _History(messages, max_messages, max_size, size_of)
+def compress(messages: Iterable[Any], budget: Budget, *, keep_thinking: bool) -> tuple[list[Any], str | None]:
+    """The history within its budget, and the name of the stage that was enough, or None if it already fitted."""
+    history = _History(messages, budget, keep_thinking)
     if history.fits():
         return history.messages(), None
     for stage in (history.mark_results, history.keep_window, history.drop_pairs, history.keep_essentials):
@@ -30,85 +38,85 @@ def compress(
         if history.fits():
             return history.messages(), stage.__name__
     excess = (
-        f"are {history.count} messages, and max_context_messages is {max_messages}"
-        if history.count > max_messages
-        else f"have a size of {history.size}, and max_size is {max_size}"
+        f"are {history.count} messages, and max_context_messages is {budget.max_messages}"
+        if history.count > budget.max_messages
+        else f"have a size of {history.size}, and max_size is {budget.max_size}"
     )
     raise ContextOverflowError(f"The system prompt, the task and the last two exchanges alone {excess}.")
 
 
-@dataclass
-class _Exchange:
-    messages: list[Any]
-    size: int
-    essential: bool = False
-
-
 class _History:
-    def __init__(
-        self, messages: Iterable[Any], max_messages: int, max_size: int | None, size_of: Callable[[Any], int]
-    ) -> None:
-        self._max_messages, self._max_size, self._size_of = max_messages, max_size, size_of
-        self._exchanges = [_Exchange(group, self._measure(group)) for group in exchanges(messages)]
-        self.count = sum(len(exchange.messages) for exchange in self._exchanges)
-        self.size = sum(exchange.size for exchange in self._exchanges)
-        # The task is what the user asked first and what they asked last.
-        prompts = [exchange for exchange in self._exchanges if any(map(is_prompt, exchange.messages))]
-        for exchange in (*prompts[:1], *prompts[-1:], *self._exchanges[-_RECENT_EXCHANGES:]):
-            exchange.essential = True
-        for exchange in self._exchanges:
-            if is_from_model(exchange.messages[0]):
-                break
-            exchange.essential |= any(map(is_system, exchange.messages))
+    def __init__(self, messages: Iterable[Any], budget: Budget, keep_thinking: bool) -> None:
+        self._budget, self._keep_thinking = budget, keep_thinking
+        self._entries = read_entries(messages)
+        self._exchanges = read_exchanges(self._entries)
+        for entry in self._entries:
+            entry.size = self._measure(entry.message)
+        self.count = len(self._entries)
+        self.size = sum(entry.size for entry in self._entries)
+        self._first_change = len(self._entries)
 
     def messages(self) -> list[Any]:
-        return [message for exchange in self._exchanges for message in exchange.messages]
+        return [entry.message for entry in self._entries if not entry.dropped]
 
     def fits(self) -> bool:
-        return self.count <= self._max_messages and not self._too_large()
+        return self.count <= self._budget.max_messages and not self._too_large()
 
     def mark_results(self) -> None:
-        self._mark(self._exchanges[:-_RECENT_EXCHANGES])
+        self._mark(self._exchanges[:-RECENT_EXCHANGES])
 
     def keep_window(self) -> None:
-        self._drop(self._exchanges, until=lambda: self.count <= self._max_messages)
+        self._drop(self._exchanges, until=lambda: self.count <= self._budget.max_messages)
 
     def drop_pairs(self) -> None:
-        self._drop([exchange for exchange in self._exchanges if _is_only_tool_use(exchange)], until=self.fits)
+        self._drop([exchange for exchange in self._exchanges if exchange.is_only_tool_use], until=self.fits)
 
     def keep_essentials(self) -> None:
         self._drop(self._exchanges, until=lambda: False)
         # The model has not read the newest results yet, so they are never given up.
         self._mark(self._exchanges[:-1])
 
-    def _mark(self, candidates: list[_Exchange]) -> None:
-        for exchange in candidates:
+    def _mark(self, candidates: list[Exchange]) -> None:
+        for entry in _remaining(candidates):
             if not self._too_large():
                 return
-            marked = [without_results(message) for message in exchange.messages]
-            saved = exchange.size - self._measure(marked)
-            if saved > 0:
-                exchange.messages = marked
-                exchange.size -= saved
-                self.size -= saved
+            marked = entry.format.without_results(entry.message)
+            if marked is not entry.message and self._measure(marked) < entry.size:
+                self._replace(entry, marked)
+                self._remove_thinking_after(entry)
 
-    def _drop(self, candidates: list[_Exchange], until: Callable[[], bool]) -> None:
+    def _drop(self, candidates: list[Exchange], until: Callable[[], bool]) -> None:
         for exchange in candidates:
             if until():
                 return
             if not exchange.essential:
-                self.count -= len(exchange.messages)
-                self.size -= exchange.size
-                exchange.messages, exchange.size = [], 0
+                for entry in _remaining([exchange]):
+                    entry.dropped = True
+                    self.count -= 1
+                    self.size -= entry.size
+                    self._remove_thinking_after(entry)
+
+    def _remove_thinking_after(self, changed: Entry) -> None:
+        if self._keep_thinking or changed.position >= self._first_change:
+            return
+        # What follows the earliest change so far has lost its thinking already.
+        for entry in self._entries[changed.position + 1 : self._first_change + 1]:
+            stripped = entry.format.without_thinking(entry.message)
+            if stripped is not entry.message and not entry.dropped:
+                self._replace(entry, stripped)
+        self._first_change = changed.position
+
+    def _replace(self, entry: Entry, message: Any) -> None:
+        size = self._measure(message)
+        self.size += size - entry.size
+        entry.message, entry.size = message, size
 
     def _too_large(self) -> bool:
-        return self._max_size is not None and self.size > self._max_size
+        return self._budget.max_size is not None and self.size > self._budget.max_size
 
-    def _measure(self, messages: list[Any]) -> int:
-        return 0 if self._max_size is None else sum(map(self._size_of, messages))
+    def _measure(self, message: Any) -> int:
+        return 0 if self._budget.max_size is None else self._budget.size_of(message)
 
 
-def _is_only_tool_use(exchange: _Exchange) -> bool:
-    return any(map(is_result, exchange.messages)) and not any(
-        is_prompt(message) or is_system(message) for message in exchange.messages
-    )
+def _remaining(exchanges: list[Exchange]) -> list[Entry]:
+    return [entry for exchange in exchanges for entry in exchange.entries if not entry.dropped]

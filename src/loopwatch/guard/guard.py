@@ -15,7 +15,7 @@ from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import observe
 from loopwatch.core.settings import LOG, WARN, complete
-from loopwatch.guard.compression import compress, json_length
+from loopwatch.guard.compression import Budget, compress, json_length
 from loopwatch.guard.config import LoopGuardConfig
 from loopwatch.guard.limits import Limits
 
@@ -115,15 +115,22 @@ class LoopGuard:
             self._end_response()
 
     def compress_context(
-        self, messages: Iterable[Message], *, max_size: int | None = None, size_of: Callable[[Any], int] = json_length
+        self,
+        messages: Iterable[Message],
+        *,
+        max_size: int | None = None,
+        size_of: Callable[[Any], int] = json_length,
+        keep_thinking: bool = False,
     ) -> list[Message]:
         """A new list, within `max_context_messages` and `max_size`. Raises ContextOverflowError if none can be.
 
         `size_of` measures one message, by default in characters of JSON. Pass a tokeniser to count tokens.
+        `keep_thinking` leaves Claude's thinking blocks after a changed message, for models that accept them there.
         """
         if not self._config.enabled:
             return list(messages)
-        compressed, stage = compress(messages, self._config.max_context_messages, max_size, size_of)
+        budget = Budget(self._config.max_context_messages, max_size, size_of)
+        compressed, stage = compress(messages, budget, keep_thinking=keep_thinking)
         if stage:
             summary = f"the context was compressed to {len(compressed)} messages"
             self._publish("context_overflow", "compress", summary, tool=None, stage=stage)

@@ -1,0 +1,64 @@
+"""Compilers, linkers, type checkers and linters. Warnings and notes are not failures."""
+
+import re
+from collections.abc import Iterator
+
+from loopwatch.core.causes.cause import DIAGNOSTIC, Cause
+from loopwatch.core.causes.view import View, file_name
+
+# `a.c:3:5: ...`, `a.ts(3,5): ...`, `a.ts:3:5 - ...` and `A.java:[3,5] ...`, after a label such as `[ERROR]` or `vet:`.
+_PLACED = re.compile(r"(?:\S+[]:] +)?([^\s(]+\.[A-Za-z]\w*)(:\d+:\d+|:\d+|\(\d+,\d+\)|:\[\d+,\d+\])(?::| -)? (\S.*)")
+_SEVERITIES = ("error: ", "fatal error: ", "error ", "Error: ")
+
+
+def _is_rule(word: str) -> bool:
+    """Whether a word is a linter's code, such as F401."""
+    return word.isalnum() and word.isupper() and word[0].isalpha() and word[-3:].isdigit()
+
+
+def _message(line: str, path: str, place: str, message: str) -> str:
+    """What a line with a place reports, or nothing if it is a warning, a log or a match of a search."""
+    for severity in _SEVERITIES:
+        if message.startswith(severity) and not message.endswith((",", "{")):
+            return message.removeprefix(severity)
+    has_column = place.count(":") == 2
+    if has_column and _is_rule(message.partition(" ")[0].rstrip(":")):
+        return message.replace(" [*] ", " ", 1)
+    is_error = line.startswith(("[ERROR] ", "e: ")) or (has_column and path.endswith(".go"))
+    return message if is_error or message.startswith("lint/") else ""
+
+
+def _placed(view: View) -> Iterator[tuple[int, Cause]]:
+    for start, line in view.lines_with("0: ", "0): ", "0 - error", "0] ", "0 error", "0 lint/", shaped=True):
+        if (match := _PLACED.match(line.lstrip())) and (message := _message(line, *match.groups())):
+            yield start, Cause(file_name(match[1]), message.rstrip("━ "), DIAGNOSTIC)
+
+
+def _above_arrows(view: View) -> Iterator[tuple[int, Cause]]:
+    """rustc and ruff, which give the message and then ` --> path:3:5`."""
+    for start, line in view.lines_with(" --> "):
+        path, colon, _ = line.strip().removeprefix("--> ").rpartition(":")[0].rpartition(":")
+        message = "".join(view.above(start)[:1])[:400]
+        is_error = message.startswith(("error", "invalid-syntax")) or _is_rule(message.partition(" ")[0])
+        if colon and is_error:
+            message = message.removeprefix("error: ").replace(" [*] ", " ", 1)
+            yield start, Cause(file_name(path), message, DIAGNOSTIC)
+
+
+def _under_files(view: View) -> Iterator[tuple[int, Cause]]:
+    """ESLint, which gives the file and then a table: `  3:5  error  message  rule`."""
+    for start, line in view.lines_with("0  error  ", shaped=True):
+        place, _, *words = line.split()
+        if line.startswith(" ") and place.replace(":", "").isdigit():
+            path = next((above for above in view.above(start) if not above.startswith(" ")), "")
+            yield start, Cause(file_name(path.strip()), " ".join(words), DIAGNOSTIC)
+
+
+def _unlinked(view: View) -> Iterator[tuple[int, Cause]]:
+    for clue in ("undefined reference to ", "undefined symbol: ", "multiple definition of "):
+        for start, line in view.lines_with(": " + clue):
+            yield start, Cause("", clue + line.partition(clue)[2].partition(";")[0], DIAGNOSTIC)
+
+
+def read(view: View) -> list[tuple[int, Cause]]:
+    return [*_placed(view), *_above_arrows(view), *_under_files(view), *_unlinked(view)]

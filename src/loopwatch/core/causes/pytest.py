@@ -1,0 +1,85 @@
+"""pytest, which names a failure in up to three places: its progress line, its section and the short summary."""
+
+from collections.abc import Iterator
+
+from loopwatch.core.causes.cause import EXCEPTION, TEST, Cause
+from loopwatch.core.causes.view import GAP, View, file_name
+
+_PHASES = ("ERROR at setup of ", "ERROR at teardown of ")
+
+
+def _name(node_id: str) -> str:
+    """The name as a section's heading has it: `a.py::TestCart::test_total[1]` is `TestCart.test_total[1]`."""
+    path, _, test = node_id.partition("::")
+    test, bracket, parameters = test.partition("[")
+    return test.replace("::", ".") + bracket + parameters if test else file_name(path)
+
+
+def _headline(message: str) -> str:
+    return message.removeprefix("AssertionError: ") if message.startswith("AssertionError: assert") else message
+
+
+def _listed(view: View) -> Iterator[tuple[int, Cause]]:
+    for start, line in view.lines_with("FAILED", "\nERROR ", " ERROR "):
+        if line.startswith("[gw"):
+            line = line.rpartition("%] ")[2]
+        outcome, _, rest = line.lstrip().partition(" ")
+        if outcome in ("FAILED", "ERROR"):
+            has_parameters = "[" in rest.partition(" - ")[0]
+            node_id, dash, message = rest.partition("] - " if has_parameters else " - ")
+            node_id += "]" if has_parameters and dash else ""
+        else:
+            node_id, message = line.partition(" FAILED" if " FAILED" in line else " ERROR")[0], ""
+        path = node_id.partition("::")[0]
+        if path.endswith(".py") and " " not in path and (outcome == "ERROR" or "::" in node_id):
+            yield start, Cause(_name(node_id), _headline(message), TEST)
+
+
+def _heading(line: str) -> str:
+    """The test that a line such as `___ test_total ___` opens, or nothing."""
+    name = line.strip("_")
+    if not (line.endswith("_") and name.startswith(" ") and name.endswith(" ") and name.strip("_ ")):
+        return ""
+    name = name.strip().removeprefix(_PHASES[0]).removeprefix(_PHASES[1])
+    if name.startswith("ERROR collecting "):
+        return file_name(name.removeprefix("ERROR collecting "))
+    return name if "test" in name.lower() and " " not in name.partition("[")[0] else ""
+
+
+def _raised(text: str) -> str:
+    """The exception that ends a section: the head of its last run of `E` lines."""
+    text = text.partition("\n---")[0]  # Captured output follows.
+    end = text.rfind("\nE   ")
+    if end < 0:
+        return ""
+    while text.startswith("\nE ", previous := text.rfind("\n", 0, end)) or text.startswith("\nE\n", previous):
+        end = previous
+    lines = [line[1:400].strip() for line in text[end + 1 :].split("\n", 5)[:5] if line.startswith("E ")]
+    if lines[0].startswith('File "'):  # A syntax error quotes the source first.
+        return next((line for line in lines if "Error: " in line), "")
+    return _headline(lines[0])
+
+
+def read(view: View) -> Iterator[tuple[int, Cause]]:
+    listed = list(_listed(view))
+    marks = [(start, line) for start, line in view.lines_with("\n_", "\n" + GAP) if line == GAP or _heading(line)]
+    details: dict[str, str] = {}
+    nameless = []
+    for start, end, line in view.sections([(0, ""), *marks]):
+        name, detail = _heading(line), _raised(view.text[start:end])
+        if name:
+            yield start, Cause(name, detail, TEST)
+            if detail:
+                details[name] = detail
+        elif detail:
+            nameless.append((start, detail))
+    # A view that starts inside a section shows the last of the listed tests that have no section of their own.
+    unexplained = [cause for _, cause in listed if cause.subject not in details]
+    for start, detail in nameless:
+        owners = [cause for cause in unexplained if detail.startswith(cause.detail.removesuffix("..."))]
+        if owners:
+            yield start, owners[-1]._replace(detail=detail)
+        elif not listed and detail.startswith("assert "):
+            yield start, Cause("", detail, EXCEPTION)
+    for start, cause in listed:
+        yield start, cause._replace(detail=details.get(cause.subject, cause.detail))

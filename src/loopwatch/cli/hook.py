@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from loopwatch.clients import DEFAULT_CLIENT, PACKAGES
+from loopwatch.clients import DEFAULT_CLIENT, HOOK, having
 from loopwatch.runtime.process import run
 
 
-def hook(client: Annotated[str, typer.Option(help=f"One of: {', '.join(PACKAGES)}.")] = DEFAULT_CLIENT) -> None:
+def hook(client: Annotated[str, typer.Option(help=f"One of: {', '.join(having(HOOK))}.")] = DEFAULT_CLIENT) -> None:
     """Answer one hook payload from stdin. The assistants run this."""
     run(["--client", client])

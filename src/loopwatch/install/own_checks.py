@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from loopwatch.clients.registering.registration import Finding
+from loopwatch.clients.registering.registration import HealthCheck
 from loopwatch.contracts.enforcement import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
@@ -17,25 +17,25 @@ _RECENT_DAYS = 7
 _MOST_FAULTS = 5
 
 
-def check_loopwatch(machine: Machine) -> list[Finding]:
+def check_loopwatch(machine: Machine) -> list[HealthCheck]:
     return [*_check_settings(machine), *_check_store(machine), *_check_faults(machine)]
 
 
-def _check_settings(machine: Machine) -> Iterator[Finding]:
+def _check_settings(machine: Machine) -> Iterator[HealthCheck]:
     values, sources, problems = machine.settings
     for problem in problems:
-        yield Finding("fault", f"{problem}.", "Correct or remove it. `loopwatch config` lists every setting.")
+        yield HealthCheck("fault", f"{problem}.", "Correct or remove it. `loopwatch config` lists every setting.")
     if not problems:
-        yield Finding("ok", "The settings are valid.")
+        yield HealthCheck("ok", "The settings are valid.")
     if values["contract"] and (flaw := pin(values["contract"], machine.root).get("problem")):
-        yield Finding("fault", flaw[:1].upper() + flaw[1:], "Or remove `contract` from your settings.")
+        yield HealthCheck("fault", flaw[:1].upper() + flaw[1:], "Or remove `contract` from your settings.")
     if not values["enabled"]:
-        yield Finding("warning", "It is switched off here.", f"Remove `enabled = false` from {sources['enabled']}.")
+        yield HealthCheck("warning", "It is switched off here.", f"Remove `enabled = false` from {sources['enabled']}.")
     elif values["mode"] == LOG:
-        yield Finding("warning", "Loops are only recorded here.", f'Remove `mode = "log"` from {sources["mode"]}.')
+        yield HealthCheck("warning", "Loops are only recorded here.", f'Remove `mode = "log"` from {sources["mode"]}.')
 
 
-def _check_store(machine: Machine) -> Iterator[Finding]:
+def _check_store(machine: Machine) -> Iterator[HealthCheck]:
     def write(records: store.Records) -> float | None:
         with records:
             records.put("doctor", {}, seconds=0)
@@ -46,14 +46,14 @@ def _check_store(machine: Machine) -> Iterator[Finding]:
         os.close(open_private(str(machine.state / history.FILE_NAME), os.O_WRONLY | os.O_APPEND))
     except (OSError, sqlite3.Error) as error:
         fix = "Make that folder writable, free some disk space, or end the program that has the store locked."
-        yield Finding("fault", f"Cannot write to the store in {machine.state}: {error}", fix)
+        yield HealthCheck("fault", f"Cannot write to the store in {machine.state}: {error}", fix)
         return
-    yield Finding("ok", f"The store in {machine.state} is writable.")
+    yield HealthCheck("ok", f"The store in {machine.state} is writable.")
     if muted_until:
-        yield Finding("warning", f"This project is muted until {_clock(muted_until)}.", "Run: loopwatch unmute")
+        yield HealthCheck("warning", f"This project is muted until {_clock(muted_until)}.", "Run: loopwatch unmute")
 
 
-def _check_faults(machine: Machine) -> Iterator[Finding]:
+def _check_faults(machine: Machine) -> Iterator[HealthCheck]:
     """Only warnings, since a logged fault may have been mended since."""
     since = time.time() - _RECENT_DAYS * store.DAY
     rows = [row for row in faults.recent(str(machine.state), most=1000) if row["time"] > since]
@@ -65,7 +65,7 @@ def _check_faults(machine: Machine) -> Iterator[Finding]:
         count = counts[row["message"]]
         when = _clock(row["time"]) + (f", {count} times in all" if count > 1 else "")
         message = f"A {row['client'] or 'loopwatch'} hook logged a fault ({when}): {row['message']}"
-        yield Finding("warning", message, fix if row is shown[-1] else "")
+        yield HealthCheck("warning", message, fix if row is shown[-1] else "")
 
 
 def _clock(seconds: float) -> str:

@@ -62,6 +62,7 @@ class Transaction:
         self.outbox = Outbox(state["held"], hook)
         self.new_calls: list[Observation] = []  # The calls that this hook is the first to report.
         self.history_rows: list[dict[str, Any]] = []
+        self.budgets: dict[str, tuple[float, float]] = {}  # A contract's: what is used of each, and its limit.
         self.afterwards: list[Callable[[], None]] = []  # Run once the lock is released and the history is written.
 
     def report(self, alert: Alert, *, refuses_call: bool = False) -> None:

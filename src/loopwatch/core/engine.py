@@ -1,15 +1,33 @@
-"""The engine: events in, alerts out. Live hooks, replay and the Python guard all run this."""
+"""The engine: events in, alerts out. Live hooks, replay and the Python guard all run this.
+
+A call goes through four steps:
+
+    observe    digests it into hashes and flags: what failed, what it changed, what it showed. No state is needed.
+    assess     sets that beside what this agent has seen in this turn, and says how much of it is new.
+    detectors  each look for one kind of loop, and report a finding. They may overlap.
+    policy     merges the findings into loops, and decides whether to speak.
+
+What must hold:
+
+1. The engine does no I/O and reads no clock, so the same events always give the same alerts.
+2. Agents share only the count of calls and of loops. A hook therefore loads just the agent that it is about.
+3. `dump` and `restore` between any two events change nothing, since each hook is a new process. The one exception
+   is the model's words, which are never stored.
+4. The state is bounded, and holds hashes, counts and short masked excerpts: no file contents and no prompts.
+5. A call counts once, however often its id is seen. A call that was refused or interrupted counts for nothing.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
-from loopwatch.core import denials, paths, policy, wording
+from loopwatch.core import dead_ends, denials, paths, policy, wording
 from loopwatch.core.agent import Agent, Findings
 from loopwatch.core.alerts import Alert, Loop
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call, Compact, Event, Notification, Text, Turn
 from loopwatch.core.observation import OTHER, Observation, observe
 from loopwatch.core.settings import LOG, complete
+from loopwatch.core.state import Step
 
 _MOST_AGENTS = 200
 
@@ -21,7 +39,7 @@ class Engine:
         """`settings` are keys of the settings file. `ignore_paths` start at `root`."""
         self._settings = complete(settings or {})
         self._root = root
-        self._policy = policy.Policy(self._settings, root, loop_count=0)
+        self._policy = policy.Policy(self._settings, root)
         self._agents: dict[str, Agent] = {}
         self._loops: dict[str, Loop] = {}
         self.calls = 0
@@ -34,11 +52,7 @@ class Engine:
     def feed(self, event: Event) -> Alert | None:
         """Take any event. A call that the before-tool hook would have refused gets that denial."""
         if isinstance(event, Call):
-            seen = observe(event)
-            if event.refused or self.has_seen(event) or not (denial := self._refuse(seen)):
-                return self.take(seen)
-            self.take(seen._replace(call=event._replace(refused=True)))
-            return denial
+            return self._replay(observe(event))
         agent = self._agent(event.agent_id)
         if isinstance(event, Turn):
             agent.on_turn(event.at)
@@ -47,11 +61,11 @@ class Engine:
             agent.on_compact()
             for loop in agent.loops:
                 if not loop["failing"]:
-                    denials.lift(loop)  # What it had read is gone.
+                    denials.lift(loop["denial"])  # What it had read is gone.
         elif isinstance(event, Notification):
             agent.on_notification()
             for loop in agent.loops:
-                denials.lift(loop)
+                denials.lift(loop["denial"])
         elif isinstance(event, Text) and self._watches(event.agent_id):
             return self._respond(agent, event.agent_id, agent.on_text(event, self.calls), None)
         return None
@@ -80,13 +94,18 @@ class Engine:
     def has_seen(self, call: Call) -> bool:
         return self._agent(call.agent_id).has_seen(call.call_id)
 
+    def last_step(self, agent_id: str | None = None) -> Step | None:
+        """What the engine made of this agent's latest call in this turn."""
+        steps = self._agent(agent_id).steps
+        return steps[-1] if steps else None
+
     def hand_over(self, agent_id: str | None) -> str:
         """The note that tells a compacted agent what has already failed, or ""."""
         if self._settings["mode"] == LOG or not self._watches(agent_id):
             return ""
         agent = self._agent(agent_id)
         loops = [loop["summary"] for loop in agent.loops[-3:] if loop["warned_of"] and not loop["failing"]]
-        return wording.hand_over([*agent.dead_ends(), *loops])
+        return wording.hand_over([*dead_ends.describe(agent.dead_ends), *loops])
 
     def restore(self, totals: dict[str, int], agent_id: str | None, stored: dict[str, Any], name: str = "") -> None:
         """Carry on from what `dump` gave. A hook loads only the agent that it is about."""
@@ -95,7 +114,16 @@ class Engine:
         agent.name = name or agent.name
 
     def dump(self, agent_id: str | None) -> tuple[dict[str, int], dict[str, Any]]:
-        return {"calls": self.calls, "loops": self._policy.loop_count}, self._agent(agent_id).dump()
+        return {"calls": self.calls, "loops": self._policy.loop_count}, dict(self._agent(agent_id).dump())
+
+    def _replay(self, seen: Observation) -> Alert | None:
+        """Do what the hooks before and after a call would have done together."""
+        call = seen.call
+        is_new = not call.refused and not self.has_seen(call)
+        if is_new and (denial := self._refuse(seen)):
+            self.take(seen._replace(call=call._replace(refused=True)))
+            return denial
+        return self.take(seen)
 
     def _agent(self, agent_id: str | None) -> Agent:
         agent = self._agents.get(agent_id or "") or Agent(self._settings)

@@ -1,7 +1,22 @@
-"""Turns findings into alerts: one for each loop, firmer when it has tripled, and blocking only after a warning.
+"""Decides what to say about the detectors' findings.
 
-A loop is a dict, stored with its agent. `sources` holds each finding that is part of it, with its count when the
-loop was last spoken of and its latest count. `warned_of` holds those that the agent has been told of.
+Detectors overlap, and each reports on every call for as long as its loop lasts. The policy merges their findings
+into loops, and takes each loop through these stages:
+
+    found ──▶ warned ──▶ warned again, each time a count has tripled
+                │
+                └──▶ in `deny` or `stop` mode, its repeats are refused until something changes
+
+Say `pytest` fails after each of nine patches to one line. `failing_command` finds that at the third failure, and
+`rework` at the next patch. Their calls interleave, so they are one loop, with alerts at failures three and nine.
+
+What must hold:
+
+1. One event gives at most one alert, and one loop gives one warning, however many detectors see it.
+2. Nothing is refused or stopped before the model has read a warning of that loop. The calls of one response were
+   all made before any of their results were read, so they cannot have ignored a warning.
+3. Doing what a note asks is never punished: neither the rereading, nor the first try after a change.
+4. A loop that comes back after it ended is a new loop, with a warning of its own.
 """
 
 from collections.abc import Mapping
@@ -11,147 +26,176 @@ from loopwatch.core import denials, wording
 from loopwatch.core.agent import PLAIN_RULES, Agent, Findings
 from loopwatch.core.alerts import Alert, Nudge
 from loopwatch.core.bounded import remember
-from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding, Step
+from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding
 from loopwatch.core.observation import Observation
 from loopwatch.core.settings import DENY, LOG, MODES, STOP, WARN, mode_of
+from loopwatch.core.state import LoopState, Step, new_loop
 
 _MOST_LOOPS = 8
 _MOST_CALLS = 40
+_MOST_FINDINGS = 20
 _ESCALATION = 3
+_REFUSALS_WITH_A_TOAST = tuple(_ESCALATION**power for power in range(8))
 _STEPS_STILL_ACTIVE = 5
 _CROSS_TURN = ("repeated_turns", "announcing")
 
-LoopState = dict[str, Any]
+
+class Policy:
+    def __init__(self, settings: Mapping[str, Any], root: str) -> None:
+        self._settings = settings
+        self._root = root
+        self.loop_count = 0
+
+    def respond(
+        self, agent: Agent, agent_id: str | None, findings: Findings, seen: Observation | None, number: int
+    ) -> Alert | None:
+        """Take the findings of one event. `seen` is its call, and None if it was text."""
+        detector, mode = self._strictest(findings)
+        loop = self._known_loop(agent, findings, detector) or self._open_loop(agent, findings, detector)
+        after_warning = _is_what_was_warned_of(loop, findings, seen)
+        ignored_warning = after_warning and _ignores_warning(loop, seen)
+        _absorb(loop, findings, detector, number)
+        if seen and (after_warning or not loop["warned_of"]):
+            loop["failing"] = seen.failed
+            if mode in (DENY, STOP):
+                denials.cover(loop["denial"], detector, findings[detector], seen, agent.steps)
+
+        who = wording.subagent_title(agent_id, agent.name) if agent_id else ""
+        action = LOG if mode == LOG else WARN
+        is_first = _needs_first_alert(loop, mode)
+        if mode == STOP and ignored_warning:
+            action, nudge = STOP, wording.stop(loop["summary"], who)
+        elif is_first or (self._settings["progress_aware"] and _has_tripled(loop, findings)):
+            nudge = wording.warning(findings[detector], who, again=not is_first)
+        else:
+            return None
+        _mark_alerted(loop, seen, is_first=is_first, told_model=mode != LOG)
+        loop["silence"] = self._silence(agent, findings, detector, seen)
+        return _alert(agent, agent_id, loop, detector, action, nudge, number)
+
+    def refuse(self, agent: Agent, agent_id: str | None, pending: Observation, number: int) -> Alert | None:
+        """The denial of a call that is about to repeat a loop which the agent was warned of."""
+        for loop in agent.loops:
+            denial = loop["denial"]
+            mode = mode_of(self._settings, denial["detector"])
+            if mode not in (DENY, STOP) or not denials.covers(denial, pending) or _came_with_warning(loop, pending):
+                continue
+            loop["last"] = number
+            loop["level"] += 1
+            denial["refusals"] += 1
+            who = wording.subagent_title(agent_id, agent.name) if agent_id else ""
+            return _alert(agent, agent_id, loop, denial["detector"], mode, _refusal(loop, mode, who), number)
+        return None
+
+    def _strictest(self, findings: Findings) -> tuple[str, str]:
+        """The detector that words the alert, and its mode. Among equals, the first in the list of detectors wins."""
+        detector = max(findings, key=lambda name: MODES.index(mode_of(self._settings, name)))
+        return detector, mode_of(self._settings, detector)
+
+    def _known_loop(self, agent: Agent, findings: Findings, detector: str) -> LoopState | None:
+        stands_alone = not self._settings["progress_aware"] and detector in PLAIN_RULES
+        for loop in reversed(agent.loops):
+            if stands_alone and detector != loop["detector"]:
+                continue
+            if any(_is_part_of(loop, name, finding, agent.steps) for name, finding in findings.items()):
+                return loop
+        return None
+
+    def _open_loop(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
+        self.loop_count += 1
+        agent.loops.append(new_loop(self.loop_count, detector, findings[detector].calls[0]))
+        del agent.loops[:-_MOST_LOOPS]
+        return agent.loops[-1]
+
+    def _silence(self, agent: Agent, findings: Findings, detector: str, seen: Observation | None) -> str:
+        labels = {step.label for step in agent.steps if step.number in findings[detector].calls}
+        return wording.silence(findings, seen if len(labels) == 1 else None, self._root)
 
 
-def _source(detector: str, finding: Finding) -> str:
+def start_turn(agent: Agent) -> None:
+    """Lift denials, and keep only the loops that run from turn to turn."""
+    agent.loops = [loop for loop in agent.loops if any(key.startswith(_CROSS_TURN) for key in loop["counts"])]
+    for loop in agent.loops:
+        loop["denial"]["keys"] = []
+
+
+def _key(detector: str, finding: Finding) -> str:
     return f"{detector} {finding.key}"
 
 
 def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[Step]) -> bool:
     if finding.calls[0] > loop["last"]:
-        return False  # It began after that loop ended: a relapse gets a warning of its own.
-    if _source(detector, finding) in loop["sources"]:
+        return False  # It began after that loop ended.
+    if _key(detector, finding) in loop["counts"]:
         return True
     if detector == loop["detector"]:
-        return False
+        return False  # A detector knows its own loops apart.
     if not set(finding.calls).isdisjoint(loop["calls"]):
         return True
     # Patches and the test runs between them are different calls of one loop.
     interleaved = any(loop["first"] < call < loop["last"] for call in finding.calls)
-    return interleaved and bool(steps) and loop["last"] >= steps[-_STEPS_STILL_ACTIVE:][0].number
+    still_active = any(step.number <= loop["last"] for step in steps[-_STEPS_STILL_ACTIVE:])
+    return interleaved and still_active
 
 
-def start_turn(agent: Agent) -> None:
-    """Lift denials, and keep only the loops that run from turn to turn."""
-    agent.loops = [loop for loop in agent.loops if any(key.startswith(_CROSS_TURN) for key in loop["sources"])]
-    for loop in agent.loops:
-        loop["blocked"] = []
+def _is_what_was_warned_of(loop: LoopState, findings: Findings, seen: Observation | None) -> bool:
+    """A finding that the model was told of, or one more failure in a loop of failures. Rereading is neither."""
+    if not loop["warned_of"]:
+        return False
+    fails_again = loop["failing"] and seen is not None and seen.failed
+    return fails_again or any(_key(name, finding) in loop["warned_of"] for name, finding in findings.items())
 
 
-def _goes_on(loop: LoopState, findings: Findings, seen: Observation | None) -> bool:
-    """Whether this is more of what the agent was warned of. The rereading that a note asks for is not."""
-    warned_of = any(_source(name, finding) in loop["warned_of"] for name, finding in findings.items())
-    return warned_of or bool(loop["warned_of"] and loop["failing"] and seen and seen.failed)
+def _came_with_warning(loop: LoopState, seen: Observation | None) -> bool:
+    """Whether the call is from the response that earned the last alert, and so was made before that was read."""
+    return seen is not None and seen.call.batch is not None and seen.call.batch == loop["batch"]
 
 
-class Policy:
-    def __init__(self, settings: Mapping[str, Any], root: str, loop_count: int) -> None:
-        self._settings = settings
-        self._root = root
-        self.loop_count = loop_count
+def _ignores_warning(loop: LoopState, seen: Observation | None) -> bool:
+    """A note asks for one deliberate change and a new try. This repeat uses that try up, if it was still open."""
+    denial = loop["denial"]
+    is_the_one_try = denial["just_lifted"] and denial["lifts"] == 1
+    denial["just_lifted"] = False
+    return not is_the_one_try and not _came_with_warning(loop, seen)
 
-    def respond(
-        self, agent: Agent, agent_id: str | None, findings: Findings, seen: Observation | None, number: int
-    ) -> Alert | None:
-        mode = max((mode_of(self._settings, name) for name in findings), key=MODES.index)
-        detector = next(name for name in findings if mode_of(self._settings, name) == mode)
-        finding = findings[detector]
-        loop = self._loop_for(agent, findings, detector)
-        goes_on, batch = _goes_on(loop, findings, seen), seen.call.batch if seen else None
-        # The note asks for one deliberate change, so the first try after one is no defiance.
-        first_try = loop.pop("just_lifted", False) if goes_on else False
-        ignored = goes_on and (batch is None or batch != loop["batch"]) and not (first_try and loop["lifts"] == 1)
-        tripled = self._absorb(loop, findings, number)
-        loop.update(summary=finding.summary, advice=finding.advice, repeats=finding.repeats)
-        if loop["detector"] in findings:
-            loop["title"] = findings[loop["detector"]].summary
-        if goes_on or not loop["warned_of"]:
-            loop["failing"] = bool(seen and seen.failed)
-            if seen and mode in (DENY, STOP):
-                denials.block(loop, finding, seen, agent.steps)
-                loop["blocker"] = detector
-        first = not loop["level"] or (mode != LOG and not loop["warned_of"])
-        stops = mode == STOP and ignored
-        if not (first or stops or (tripled and self._settings["progress_aware"])):
-            return None
-        who = wording.subagent_title(agent_id, agent.name) if agent_id else ""
-        nudge = wording.stop(finding.summary, who) if stops else wording.warning(finding, who, again=not first)
-        alike = len({step.label for step in agent.steps if step.number in finding.calls}) == 1
-        loop.update(batch=batch, level=1 if first else loop["level"] + 1)
-        if mode != LOG:
-            loop["warned_of"] = list(loop["sources"])
-        loop["silence"] = wording.silence(findings, seen if alike else None, self._root)
-        for counts in loop["sources"].values():
-            counts[0] = counts[1]
-        return _alert(
-            agent, agent_id, loop, detector, STOP if stops else min(mode, WARN, key=MODES.index), nudge, number
-        )
 
-    def refuse(self, agent: Agent, agent_id: str | None, pending: Observation, number: int) -> Alert | None:
-        """The denial of a call that is about to repeat a loop which the agent was warned of."""
-        batch = pending.call.batch
-        for loop in agent.loops:
-            if not denials.covers(loop, pending) or (batch is not None and batch == loop["batch"]):
-                continue
-            mode = mode_of(self._settings, loop["blocker"])
-            if mode not in (DENY, STOP):
-                continue
-            who = wording.subagent_title(agent_id, agent.name) if agent_id else ""
-            loop.update(last=number, level=loop["level"] + 1, denials=loop["denials"] + 1)
-            if mode == STOP:
-                nudge = wording.stop(loop["summary"], who)
-            else:
-                nudge = wording.denial(loop["summary"], loop["advice"], who)
-                if loop["denials"] not in (_ESCALATION**power for power in range(8)):
-                    nudge = nudge._replace(toast="")
-            return _alert(agent, agent_id, loop, loop["blocker"], mode, nudge, number)
-        return None
+def _absorb(loop: LoopState, findings: Findings, detector: str, number: int) -> None:
+    for name, finding in findings.items():
+        key = _key(name, finding)
+        remember(loop["alerted_at"], key, loop["alerted_at"].get(key, finding.repeats), _MOST_FINDINGS)
+        remember(loop["counts"], key, finding.repeats, _MOST_FINDINGS)
+        loop["calls"] = sorted({*loop["calls"], *finding.calls})[-_MOST_CALLS:]
+        if name == loop["detector"]:
+            loop["title"] = finding.summary
+    loop["last"] = number
+    loop["summary"] = findings[detector].summary
+    loop["advice"] = findings[detector].advice
+    loop["repeats"] = findings[detector].repeats
 
-    def _loop_for(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
-        for known in agent.loops[::-1]:
-            if not self._settings["progress_aware"] and detector in PLAIN_RULES and detector != known["detector"]:
-                continue
-            if any(_is_part_of(known, name, finding, agent.steps) for name, finding in findings.items()):
-                return known
-        self.loop_count += 1
-        loop: LoopState = {
-            "number": self.loop_count,
-            "detector": detector,
-            "first": findings[detector].calls[0],
-            "calls": [],
-            "sources": {},
-            "blocked": [],
-            "level": 0,
-            "denials": 0,
-            "lifts": 0,
-            "warned_of": [],
-            "batch": None,
-        }
-        agent.loops = [*agent.loops[1 - _MOST_LOOPS :], loop]
-        return loop
 
-    @staticmethod
-    def _absorb(loop: LoopState, findings: Findings, number: int) -> bool:
-        """Add findings to a loop, and say whether one has tripled since the loop was last spoken of."""
-        tripled = False
-        for name, finding in findings.items():
-            spoken_at, _ = loop["sources"].get(_source(name, finding), (finding.repeats, 0))
-            remember(loop["sources"], _source(name, finding), [spoken_at, finding.repeats], most=20)
-            tripled = tripled or finding.repeats >= _ESCALATION * spoken_at
-            loop["calls"] = sorted({*loop["calls"], *finding.calls})[-_MOST_CALLS:]
-        loop["last"] = number
-        return tripled
+def _needs_first_alert(loop: LoopState, mode: str) -> bool:
+    """A loop that was only logged so far still owes the model its first warning."""
+    return loop["level"] == 0 or (mode != LOG and not loop["warned_of"])
+
+
+def _has_tripled(loop: LoopState, findings: Findings) -> bool:
+    alerted_at = loop["alerted_at"]
+    return any(found.repeats >= _ESCALATION * alerted_at[_key(name, found)] for name, found in findings.items())
+
+
+def _mark_alerted(loop: LoopState, seen: Observation | None, *, is_first: bool, told_model: bool) -> None:
+    loop["batch"] = seen.call.batch if seen else None
+    loop["level"] = 1 if is_first else loop["level"] + 1
+    loop["alerted_at"] = dict(loop["counts"])
+    if told_model:
+        loop["warned_of"] = list(loop["counts"])
+
+
+def _refusal(loop: LoopState, mode: str, who: str) -> Nudge:
+    if mode == STOP:
+        return wording.stop(loop["summary"], who)
+    nudge = wording.denial(loop["summary"], loop["advice"], who)
+    return nudge if loop["denial"]["refusals"] in _REFUSALS_WITH_A_TOAST else nudge._replace(toast="")
 
 
 def _alert(

@@ -10,6 +10,10 @@ from loopwatch.core.paths import relative
 from loopwatch.core.safe_text import MASK, excerpt
 
 _TOAST_ERROR_LENGTH = 90
+_FIRMER_ADVICE = (
+    "You were warned, and the loop went on. Drop this approach now. Tell the user what you tried and what blocks "
+    "you, or take a clearly different one."
+)
 
 
 def guard_note(text: str) -> str:
@@ -25,17 +29,18 @@ def _toast(who: str, text: str) -> str:
 
 
 def _sentence(summary: str) -> str:
-    return summary[0].upper() + summary[1:] + "." * (not summary.endswith('"'))
+    sentence = summary[0].upper() + summary[1:]
+    return sentence if sentence.endswith('"') else f"{sentence}."
 
 
 def warning(finding: Finding, who: str, *, again: bool) -> Nudge:
     error = finding.error_line
     shown = finding.summary + (f": {excerpt(error, _TOAST_ERROR_LENGTH)}" if error else "")
-    lines = [_sentence(finding.summary), *([f"Error: {error}"] if error else []), finding.advice]
-    if again:
-        lines[-1] = "You were warned, and the loop went on. Drop this approach now. Tell the user what you tried and "
-        lines[-1] += "what blocks you, or take a clearly different one."
-    return Nudge(_toast(who, "still looping: " * again + shown), guard_note("\n".join(lines)))
+    lines = [_sentence(finding.summary)]
+    if error:
+        lines.append(f"Error: {error}")
+    lines.append(_FIRMER_ADVICE if again else finding.advice)
+    return Nudge(_toast(who, f"still looping: {shown}" if again else shown), guard_note("\n".join(lines)))
 
 
 def denial(summary: str, advice: str, who: str) -> Nudge:
@@ -44,7 +49,9 @@ def denial(summary: str, advice: str, who: str) -> Nudge:
 
 
 def stop(summary: str, who: str) -> Nudge:
-    toast = f"stopped, because the loop went on after a warning: {summary}." + " Send a prompt to carry on." * (not who)
+    toast = f"stopped, because the loop went on after a warning: {summary}."
+    if not who:
+        toast += " Send a prompt to carry on."
     note = f"The turn was stopped, because a loop went on after a warning. {_sentence(summary)}\nDo not repeat it."
     return Nudge(_toast(who, toast), guard_note(note))
 
@@ -53,7 +60,7 @@ def hand_over(dead_ends: Iterable[str]) -> str:
     """The note that carries failed approaches past a compaction, or "" if there are none."""
     lines = "\n".join(f"- {dead_end}" for dead_end in dead_ends)
     heading = "Before the context was compacted, these had already failed. Do not repeat them unchanged:"
-    return lines and guard_note(f"{heading}\n{lines}")
+    return guard_note(f"{heading}\n{lines}") if lines else ""
 
 
 def _literal(text: str) -> str:
@@ -66,7 +73,7 @@ def silence(detectors: Iterable[str], seen: Observation | None, root: str) -> st
         # The label may be cut, or have a secret masked; the part before that is the command's own.
         start = seen.label.partition(MASK)[0].partition("…")[0].partition("&lt;")[0]
         if " ".join(seen.command.split()).startswith(start.rstrip()) and start.strip():
-            glob = _literal(start.rstrip()) + "*" * (start != seen.label)
+            glob = _literal(start) if start == seen.label else _literal(start.rstrip()) + "*"
             return f"ignore_commands = [{json.dumps(glob, ensure_ascii=False)}]"
     elif seen and seen.kind in (READ, EDIT) and seen.paths:
         path = relative(seen.paths[0], root)

@@ -3,11 +3,12 @@
 import re
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step
+from loopwatch.core.detectors.base import Detector, Finding, Setting
 from loopwatch.core.events import Text
 from loopwatch.core.hashing import digest, word_hashes
 from loopwatch.core.observation import Observation
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.state import Step
 
 _ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
 _INTENTS = ("let me ", "i will ", "i'll ", "i am going to ", "i'm going to ")

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Text
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 MOST_EVIDENCE = 12
 
@@ -23,30 +24,6 @@ class Setting(NamedTuple):
     default: Any
     meaning: str
     minimum: float = 2  # For numbers: a lower value counts as this.
-
-
-class Step(NamedTuple):
-    """What is remembered of a recent call. The fields without a comment are the observation's."""
-
-    number: int  # Its place among the calls of all agents.
-    tool: str
-    kind: str
-    signature: str
-    result: str
-    sketch: list[int]
-    label: str
-    failed: bool
-    changes: bool
-    batch: str | None
-    new_call: bool  # Not yet made in this turn.
-    new_lines: bool  # It printed a line, or wrote one, that the agent had not seen in this turn.
-    stale: bool  # It taught nothing and changed nothing.
-    patient: bool  # It waits, polls or does nothing, which only the polling rules judge.
-
-    @property
-    def new_change(self) -> bool:
-        """It changed files in a way not yet tried in this turn, so what was seen before may no longer hold."""
-        return self.changes and self.new_call
 
 
 class Finding(NamedTuple):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, rounds
+from loopwatch.core.detectors.base import Detector, Finding, Setting, rounds
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = (
     "Another round will end the same way. Say what these calls showed, name the root cause, then do one thing "

@@ -3,10 +3,11 @@
 from typing import ClassVar
 
 from loopwatch.core.bounded import remember
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.edits import Change
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = (
     "Each version has already been tried. Write down why each one fails, name the root cause, then make one "

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = (
     "Check that the tool works at all, and that you are calling it correctly. Reread the errors, name the root "

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.observation import EDIT, Observation
+from loopwatch.core.state import Step
 
 _MOST_LINES = 10
 _ADVICE = (

@@ -1,8 +1,9 @@
 """One command fails again and again."""
 
-from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Step, tally
+from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, tally
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import SHELL, Observation
+from loopwatch.core.state import Step
 
 
 class FailingCommand(Detector):

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _PASS_WORDS = ("ok", "pass", "success", "done", "✓", "✅", "no issues", "no error")
 _ADVICE = (

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, Step, rounds, tally
+from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, rounds, tally
 from loopwatch.core.observation import EDIT, SHELL, Observation
+from loopwatch.core.state import Step
 
 _MOST_CALLS_BETWEEN = 10
 

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = "If you are finished or waiting for something, say so and end your turn. Otherwise take the next real step."
 

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, tally
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _DECAY = 0.85
 _CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.

@@ -2,8 +2,9 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, tally
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = "Wait between checks, or do other work, or end your turn until it finishes. If it is hung, tell the user."
 

@@ -3,8 +3,9 @@
 from typing import ClassVar
 
 from loopwatch.core.bounded import remember
-from loopwatch.core.detectors.base import MOST_EVIDENCE, Detector, Finding, Setting, Step
+from loopwatch.core.detectors.base import MOST_EVIDENCE, Detector, Finding, Setting
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 _ADVICE = (
     "Doing it again in another turn will not help. Take the next step with what you have, or tell the user plainly "

@@ -2,12 +2,13 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step
+from loopwatch.core.detectors.base import Detector, Finding, Setting
 from loopwatch.core.events import Text
 from loopwatch.core.hashing import encode
 from loopwatch.core.observation import Observation
 from loopwatch.core.periods import longest_repetition
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.state import Step
 
 _ADVICE = "Stop deliberating. Pick one option and make the next tool call, or tell the user what blocks you."
 

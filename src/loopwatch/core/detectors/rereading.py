@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
 from loopwatch.core.observation import READ, Observation
 from loopwatch.core.paths import normalise
+from loopwatch.core.state import Step
 
 _ADVICE = "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
 _ADVICE_AFTER_COMPACTION = (

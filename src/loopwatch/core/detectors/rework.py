@@ -3,9 +3,10 @@
 from typing import Any
 
 from loopwatch.core.bounded import remember
-from loopwatch.core.detectors.base import Detector, Finding, Step, tally
+from loopwatch.core.detectors.base import Detector, Finding, tally
 from loopwatch.core.edits import Change
 from loopwatch.core.observation import EDIT, READ, Observation
+from loopwatch.core.state import Step
 
 _MOST_FILES = 40
 _MOST_LINES = 2_000

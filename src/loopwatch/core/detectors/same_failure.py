@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar
 
-from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, Step, tally
+from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, tally
 from loopwatch.core.observation import EDIT, SHELL, Observation
+from loopwatch.core.state import Step
 
 
 class SameFailure(Detector):

@@ -3,8 +3,9 @@
 from itertools import pairwise
 from typing import ClassVar
 
-from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, Step, rounds
+from loopwatch.core.detectors.base import USE_WHAT_YOU_HAVE, Detector, Finding, Setting, rounds
 from loopwatch.core.observation import Observation
+from loopwatch.core.state import Step
 
 
 def similarity(first: Step, second: Step) -> float:

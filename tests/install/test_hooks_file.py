@@ -74,3 +74,14 @@ def test_an_entry_for_some_tools_is_replaced_by_one_for_all():
     shared = {"matcher": "Bash", "hooks": [*THEIR_GROUP["hooks"], HANDLER]}
     file = parsed(json.dumps({"hooks": {"PostToolUse": [shared]}}))
     assert file.with_only({"PostToolUse": OUR_GROUP}).hooks == {"PostToolUse": [THEIR_GROUP, OUR_GROUP]}
+
+
+def test_a_new_matcher_keeps_our_place_and_never_changes_a_shared_group(tmp_path):
+    ours, theirs = ({"type": "command", "command": command} for command in ("loopwatch hook", "./lint.sh"))
+    wide, narrow = ({"matcher": matcher, "hooks": [ours]} for matcher in ("*", "^Edit$"))
+    their_group = {"matcher": "*", "hooks": [theirs]}
+    path = tmp_path / "settings.json"
+    hooks = {"Alone": [wide, their_group], "Shared": [{"matcher": "*", "hooks": [ours, theirs]}]}
+    path.write_text(json.dumps({"hooks": hooks}))
+    changed = HooksFile.read(path).with_only({"Alone": narrow, "Shared": narrow})
+    assert changed.hooks == {"Alone": [narrow, their_group], "Shared": [their_group, narrow]}

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from loopwatch.cli._output import JsonOption, UsageError, complain, console, print_json
-from loopwatch.clients import PACKAGES
+from loopwatch.clients import REGISTRATION, having
 from loopwatch.clients.registering.commands import find_program
 from loopwatch.clients.registering.hooks_file import RefusedError
 from loopwatch.clients.registering.registration import Registration, registration
@@ -16,6 +16,8 @@ from loopwatch.core.safe_text import printable
 from loopwatch.install.changes import FileUpdate, plan_install
 from loopwatch.install.machine import Machine
 from loopwatch.install.saving import save
+
+_CLIENT_NAMES = list(having(REGISTRATION))
 
 
 class Scope(StrEnum):
@@ -25,7 +27,7 @@ class Scope(StrEnum):
 
 
 ClientOption = Annotated[
-    list[str] | None, typer.Option("--client", metavar="NAME", help=f"{', '.join(PACKAGES)}. Can be repeated.")
+    list[str] | None, typer.Option("--client", metavar="NAME", help=f"{', '.join(_CLIENT_NAMES)}. Can be repeated.")
 ]
 ScopeOption = Annotated[
     Scope,
@@ -54,7 +56,9 @@ def install(
         found = [each for each in clients if find_program(each.program)]
         if not found:
             programs = ", ".join(each.program for each in clients)
-            raise UsageError(f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(PACKAGES)}")
+            raise UsageError(
+                f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(_CLIENT_NAMES)}"
+            )
         clients = with_scope(found, scope) or found
     results = apply(plan_install, clients, scope, dry_run=dry_run)
     report(results, dry_run=dry_run, as_json=as_json)
@@ -64,9 +68,9 @@ def install(
 
 def named_clients(names: list[str] | None) -> list[Registration]:
     """All of them, when none is named."""
-    chosen = dict.fromkeys(name.lower() for name in names or PACKAGES)
-    if unknown := [name for name in chosen if name not in PACKAGES]:
-        raise UsageError(f"unknown client {unknown[0]!r}. Choose from: {', '.join(PACKAGES)}")
+    chosen = dict.fromkeys(name.lower() for name in names or _CLIENT_NAMES)
+    if unknown := [name for name in chosen if name not in _CLIENT_NAMES]:
+        raise UsageError(f"unknown client {unknown[0]!r}. Choose from: {', '.join(_CLIENT_NAMES)}")
     return [registration(name) for name in chosen]
 
 

@@ -21,21 +21,24 @@ class FileUpdate(NamedTuple):
 def plan_install(machine: Machine, client: Registration, scope: str) -> FileUpdate:
     file = _read(machine, client, scope)
     events = machine.events(client)
-    command = machine.command(client, scope, before_tool=client.before_tool in events)
+    matchers = machine.narrow_matchers(client)
+    before_every_tool = client.before_tool in events and client.before_tool not in matchers
+    command = machine.command(client, scope, before_tool=before_every_tool)
     notes = _version_notes(client)
     plugin = client.plugin(machine.project)
     if plugin and plugin.for_user and plugin.finds_package and scope != "project":
         events = [event for event in events if event not in client.events]
         notes.append("The loopwatch plugin is on, so only what it lacks is registered here.")
-    merged = file.with_only({event: client.entry(event, command) for event in events})
+    merged = file.with_only({event: client.entry(event, command, matchers.get(event, "*")) for event in events})
     if scope == "project":
         found = "" if find_program("loopwatch") else " It is not on your PATH now."
         notes.append(f"These hooks run `loopwatch` from PATH, and do nothing for anyone without it.{found}")
         notes.append(f"{client.title} runs a project's hooks only once you trust the folder.")
     if scope == "local":
         notes.append("This file holds paths of this machine: keep it out of version control.")
-    if client.before_tool not in events and any(entry.event == client.before_tool for entry in file.ours()):
-        notes.append(f"{client.before_tool} is taken out, since no setting in force here needs it.")
+    if not before_every_tool and any(e.event == client.before_tool and e.for_every_tool for e in file.ours()):
+        change = "now runs for fewer tools" if client.before_tool in events else "is taken out"
+        notes.append(f"{client.before_tool} {change}, since no setting in force here refuses calls.")
     if file.has_bom and not client.reads_bom:
         notes.append(f"{client.title} cannot read a file that starts with a byte order mark: save it without one.")
     notes += _other_scope_notes(machine, client, scope)

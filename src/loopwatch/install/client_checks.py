@@ -87,13 +87,18 @@ def _is_current(machine: Machine, client: Registration, entry: Entry) -> bool:
 
 def _check_events(machine: Machine, client: Registration, sources: list[_Source]) -> Iterator[HealthCheck]:
     mend = _mend(client, next((source.scope for source in sources if source.scope != _PLUGIN), "user"))
-    registered = {entry.event for source in sources for entry in source.entries if entry.for_every_tool}
-    missing = [event for event in machine.events(client) if event not in registered]
-    if always := [event for event in missing if event in client.events]:
-        yield HealthCheck("fault", f"Not registered for every call: {', '.join(always)}.", mend)
-    if missing != always:
-        message = f"Your settings refuse or stop calls, which needs {client.before_tool}, and it is not registered."
+    entries = [entry for source in sources for entry in source.entries]
+    for_every_tool = {entry.event for entry in entries if entry.for_every_tool}
+    narrowed = {entry.event for entry in entries if entry.matcher == client.narrow_matchers.get(entry.event, "*")}
+    registered = for_every_tool | narrowed
+    if missing := [event for event in machine.events(client) if event in client.events and event not in registered]:
+        yield HealthCheck("fault", f"Not registered for every call: {', '.join(missing)}.", mend)
+    if machine.needs_before_tool and client.before_tool not in {*for_every_tool, *missing}:
+        message = f"Your settings refuse or stop calls, which needs {client.before_tool} to run for every call."
         yield HealthCheck("fault", message, mend)
+    if for_every_tool & machine.narrow_matchers(client).keys():
+        message = "These hooks start more processes than they need, unless another project's settings refuse calls."
+        yield HealthCheck("warning", message, mend)
     if too_new := unsupported_events(client):
         if listed := [event for event in too_new if event in registered]:
             message = f"This version does not know {', '.join(listed)}, and may drop every hook in that file."

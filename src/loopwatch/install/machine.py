@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -34,7 +35,13 @@ class Machine:
         """What should be registered with this client."""
         too_new = unsupported_events(client)
         events = [event for event in client.events if event not in too_new]
-        return [*events, client.before_tool] if self.needs_before_tool and client.before_tool not in events else events
+        if self.needs_before_tool and client.before_tool not in events:
+            events.append(client.before_tool)
+        return events
+
+    def narrow_matchers(self, client: Registration) -> Mapping[str, str]:
+        """By event, the tools to which its hook can be limited here. An old client needs all of them."""
+        return {} if self.needs_before_tool or unsupported_events(client) else client.narrow_matchers
 
     def command(self, client: Registration, scope: str, *, before_tool: bool) -> Command:
         return hook_command(client.name, None if scope == "project" else self.folders, before_tool=before_tool)

@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     def for_every_tool(self) -> bool:
         return self.matcher in _EVERY_TOOL
 
+    def matches_as(self, matcher: object) -> bool:
+        """Whether it runs for the same tools as an entry with this matcher."""
+        return self.for_every_tool if matcher in _EVERY_TOOL else self.matcher == matcher
+
 
 @dataclass(frozen=True)
 class HooksFile:
@@ -95,13 +99,12 @@ class HooksFile:
         """The file with just these entries of ours, by event. Old ones keep their position and new ones go last."""
         try:
             text, placed = self.text, set()
-            keepers = {entry.event: entry for entry in reversed(self.ours()) if entry.for_every_tool}
+            keepers = {event: self._keeper(event, entry.get("matcher")) for event, entry in wanted.items()}
             # From the end, so that a removal moves nothing that is still to be visited.
             for entry in reversed(self.ours()):
-                if entry.event in wanted and entry == keepers.get(entry.event):
+                if entry == keepers.get(entry.event):
                     placed.add(entry.event)
-                    handler = wanted[entry.event].get("hooks", [wanted[entry.event]])[0]
-                    text = text if entry.handler == handler else json_text.replace(text, entry.place, handler)
+                    text = _update(text, entry, wanted[entry.event])
                 else:
                     text = _remove(text, entry.place)
             for event in (event for event in wanted if event not in placed):
@@ -110,12 +113,31 @@ class HooksFile:
             raise RefusedError(f"cannot change {self.path}: {error}") from None
         return replace(self, text=text)
 
+    def _keeper(self, event: str, matcher: object) -> Entry | None:
+        """The entry of ours that can stay where it is. A matcher that others' handlers share is not ours to change."""
+        entries = [entry for entry in self.ours() if entry.event == event]
+        fitting = [entry for entry in entries if entry.matches_as(matcher)]
+        alone = [entry for entry in entries if self._group_of(entry).get("hooks") == [entry.handler]]
+        return next(iter(fitting or alone), None)
+
+    def _group_of(self, entry: Entry) -> dict[str, Any]:
+        group: dict[str, Any] = self.hooks[entry.event][entry.place[2]]
+        return group
+
 
 def dig(value: Any, *keys: str) -> Any:
     """A nested value of somebody else's settings, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def _update(text: str, entry: Entry, wanted: dict[str, Any]) -> str:
+    """`wanted` is a group with one handler, or a bare handler."""
+    if not entry.matches_as(wanted.get("matcher")):
+        return json_text.replace(text, entry.place[:3], wanted)
+    handler = wanted["hooks"][0] if "hooks" in wanted else wanted
+    return text if entry.handler == handler else json_text.replace(text, entry.place, handler)
 
 
 def _append(text: str, event: str, entry: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from loopwatch.clients import load
+from loopwatch.clients import CLIENTS
 from loopwatch.clients.registering.commands import Command
 from loopwatch.clients.registering.hooks_file import HooksFile
 
@@ -46,6 +46,8 @@ class Registration:
     failed_command: Callable[[str, str, int], Json]  # That event's own fields, given command, output and number.
     obstacles: Callable[[list[HooksFile]], Iterable[HealthCheck]]  # What keeps the client from running our hooks.
     tool_events: tuple[str, ...] = ()  # These take a matcher.
+    # By event, the only tools that need a hook while no setting refuses calls.
+    narrow_matchers: Mapping[str, str] = field(default_factory=dict)
     first_versions: Mapping[str, Version] = field(default_factory=dict)  # Of events that older clients choke on.
     grouped: bool = True  # Handlers sit in {"matcher", "hooks"} groups, not straight in the event's list.
     comments: bool = False
@@ -59,16 +61,16 @@ class Registration:
     def read(self, path: Path) -> HooksFile:
         return HooksFile.read(path, new_file=self.new_file, comments=self.comments)
 
-    def entry(self, event: str, command: Command) -> Json:
+    def entry(self, event: str, command: Command, matcher: str = "*") -> Json:
         if not self.grouped:
             return self.handler(command)
-        matcher = {"matcher": "*"} if event in self.tool_events else {}
-        return {**matcher, "hooks": [self.handler(command)]}
+        if event in self.tool_events:
+            return {"matcher": matcher, "hooks": [self.handler(command)]}
+        return {"hooks": [self.handler(command)]}
 
 
 def registration(client: str) -> Registration:
-    found: Registration = load(client, "registration").REGISTRATION
-    return found
+    return CLIENTS[client].registration()
 
 
 def folder_from(variable: str, default: Path) -> Path:

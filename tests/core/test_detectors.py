@@ -5,7 +5,7 @@ import pytest
 from loopwatch.core.detectors import DETECTORS
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 from loopwatch.core.watch import LoopWatch
-from loopwatch.forensics.traces import events_of
+from loopwatch.forensics.reading.traces import events_of
 from tests.core.calls import ERROR, edit, fail, fresh_edit, heard, read, refused_edit, rounds, run, tool, tweak, write
 from tests.sandbox import FIXTURES
 

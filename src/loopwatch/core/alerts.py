@@ -25,6 +25,7 @@ class Alert(NamedTuple):
     level: int  # 1 for the loop's first alert.
     evidence: tuple[tuple[int, str], ...]  # The latest calls of the loop: each one's number and a short label.
     silence: str  # The TOML that would have kept this alert quiet.
+    pattern: str = ""  # A key for its cause or pattern, which is the same in every session.
 
 
 class Loop(NamedTuple):
@@ -36,3 +37,6 @@ class Loop(NamedTuple):
     summary: str
     first_call: int
     last_call: int
+    repeats: int = 0
+    pattern: str = ""
+    failing: bool = False  # Its calls fail, as opposed to bringing nothing new.

@@ -17,7 +17,7 @@ What must hold:
 5. A call counts once, however often its id is seen. A call that was refused or interrupted counts for nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from loopwatch.core import dead_ends, denials, paths, policy, wording
@@ -35,11 +35,16 @@ _MOST_AGENTS = 200
 class Engine:
     """Watches one session: its main agent, and each subagent apart. Not safe to share between threads."""
 
-    def __init__(self, settings: Mapping[str, Any] | None = None, root: str = "") -> None:
-        """`settings` are keys of the settings file. `ignore_paths` start at `root`."""
+    def __init__(
+        self, settings: Mapping[str, Any] | None = None, root: str = "", dismissed: Collection[str] = ()
+    ) -> None:
+        """`settings` are keys of the settings file. `ignore_paths` start at `root`.
+
+        Loops whose `pattern` is among `dismissed` get no alert.
+        """
         self._settings = complete(settings or {})
         self._root = root
-        self._policy = policy.Policy(self._settings, root)
+        self._policy = policy.Policy(self._settings, root, dismissed)
         self._agents: dict[str, Agent] = {}
         self._loops: dict[str, Loop] = {}
         self.calls = 0
@@ -49,10 +54,10 @@ class Engine:
         """The latest loops, each as far as it has got."""
         return list(self._loops.values())
 
-    def feed(self, event: Event) -> Alert | None:
-        """Take any event. A call that the before-tool hook would have refused gets that denial."""
-        if isinstance(event, Call):
-            return self._replay(observe(event))
+    def feed(self, event: Event | Observation) -> Alert | None:
+        """Take any event, or a call already observed. A call that would have been refused gets that denial."""
+        if isinstance(event, Call | Observation):
+            return self._replay(observe(event) if isinstance(event, Call) else event)
         agent = self._agent(event.agent_id)
         if isinstance(event, Turn):
             agent.on_turn(event.at)
@@ -98,6 +103,11 @@ class Engine:
         """What the engine made of this agent's latest call in this turn."""
         steps = self._agent(agent_id).steps
         return steps[-1] if steps else None
+
+    def suspicion(self, agent_id: str | None = None) -> float:
+        """From 0 to 1: how much the latest calls look like a loop, though no rule may be sure of one."""
+        recent = self._agent(agent_id).steps[-8:]
+        return sum(step.stale or step.failed for step in recent) / 8
 
     def hand_over(self, agent_id: str | None) -> str:
         """The note that tells a compacted agent what has already failed, or ""."""
@@ -157,8 +167,18 @@ class Engine:
             return None
         alert = self._policy.respond(agent, agent_id, findings, seen, self.calls)
         for loop in agent.loops:
-            if loop["last"] == self.calls:
-                span = Loop(loop["number"], agent_id, loop["detector"], loop["title"], loop["first"], self.calls)
+            if loop["last"] == self.calls and not self._policy.is_dismissed(loop):
+                span = Loop(
+                    loop["number"],
+                    agent_id,
+                    loop["detector"],
+                    loop["title"],
+                    loop["first"],
+                    self.calls,
+                    loop["repeats"],
+                    loop["pattern"],
+                    loop["failing"],
+                )
                 remember(self._loops, str(span.number), span)
         return alert
 

@@ -14,6 +14,7 @@ from loopwatch.core.traits import Traits, traits_of
 
 SHELL, READ, EDIT, OTHER = "shell", "read", "edit", "other"
 SHELL_TOOLS = ("Bash", "PowerShell")
+CAUSE = "cause:"  # Opens the pattern of a failure.
 WAIT_SECONDS = 2  # A shorter pause is no wait.
 
 _LABEL_ARGUMENTS = frozenset(("description", "explanation", "instruction", "justification", "reason", "intent"))
@@ -49,6 +50,15 @@ class Observation(NamedTuple):
     polls: bool
     waits: bool
     no_op: bool
+
+    @property
+    def pattern(self) -> str:
+        """A key for what this call met or did, which is the same in every session."""
+        if self.failed and self.kind != EDIT:
+            return CAUSE + digest(self.error_line)
+        if self.kind == EDIT:
+            return "file:" + digest(self.paths[0])
+        return "call:" + self.signature
 
     def show(self, path: str) -> str:
         """One of its paths, fit to show."""
@@ -108,33 +118,73 @@ def _failure(call: Call, kind: str, traits: Traits) -> tuple[bool, str]:
     return False, ""
 
 
+def _kind(call: Call, command: str, edits: list[Change]) -> str:
+    if command:
+        return SHELL
+    if edits:
+        return EDIT
+    return READ if call.tool == "Read" else OTHER
+
+
+def _paths(call: Call, kind: str, edits: list[Change]) -> tuple[str, ...]:
+    if kind in (READ, OTHER) and (path := path_argument(call.input)):
+        return (normalise(path, call.cwd),)
+    return tuple(dict.fromkeys(change.path for change in edits))
+
+
+def _output_lines(call: Call, kind: str, traits: Traits, failed: bool) -> list[int]:
+    shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
+    text = output.body(call.output) if kind == SHELL else call.output
+    return output.hash_lines(text, noisy=not shows_files, ids=failed)
+
+
+def _result(call: Call, kind: str, lines: list[int], failed: bool) -> str:
+    result = f"{sum(lines):x}.{len(lines)}{'!' if failed else ''}"
+    if kind != SHELL:
+        return result
+    exit_code = "" if lines else call.output[10:16].partition("\n")[0]
+    return result + exit_code + digest(call.cwd)[:4]
+
+
+def _sketch(call: Call, arguments: str) -> list[int]:
+    words = word_hashes(arguments[:600]) - word_hashes(" ".join(call.input))
+    return [word & 0xFFFF for word in sorted(words)[:_SKETCH_SIZE]]
+
+
+def _is_named_for(call: Call, words: tuple[str, ...]) -> bool:
+    name = call.tool.lower()
+    return any(word in name for word in words)
+
+
+def _waits(call: Call, kind: str, traits: Traits, polls: bool) -> bool:
+    if traits.sleeps >= WAIT_SECONDS:
+        return True
+    if not polls:
+        return False
+    seconds = (call.duration_ms or 0) / 1000
+    if kind == SHELL:
+        return seconds >= _COMMAND_WAIT_SECONDS
+    return seconds >= WAIT_SECONDS or _asks_to_wait(call.input)
+
+
 def observe(call: Call) -> Observation:
     command = (first_text(call.input, ("command",)) or "") if call.tool in SHELL_TOOLS else ""
     traits = traits_of(command[:_MOST_COMMAND]) if command else _NO_TRAITS
     edits = [] if command else changes_of(call.tool, call.input, call.cwd)
-    kind = SHELL if command else EDIT if edits else READ if call.tool == "Read" else OTHER
-    paths = tuple(dict.fromkeys(change.path for change in edits))
-    if kind in (READ, OTHER) and (path := path_argument(call.input)):
-        paths = (normalise(path, call.cwd),)
+    kind = _kind(call, command, edits)
+    paths = _paths(call, kind, edits)
     arguments = _arguments_text(call, command, paths)
     failed, error_line = _failure(call, kind, traits)
-    shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
-    lines = output.hash_lines(output.body(call.output) if command else call.output, noisy=not shows_files, ids=failed)
-    name = call.tool.lower()
-    polls = traits.polls or (kind == OTHER and any(word in name for word in _POLL_WORDS))
-    waited_long = (call.duration_ms or 0) >= 1000 * (_COMMAND_WAIT_SECONDS if command else WAIT_SECONDS)
-    exit_line = call.output[:16].partition("\n")[0] if command and not lines else ""
+    lines = _output_lines(call, kind, traits, failed)
+    polls = traits.polls or (kind == OTHER and _is_named_for(call, _POLL_WORDS))
     return Observation(
         call=call,
         tool=call.tool[:60] if call.tool.isalpha() else excerpt(call.tool, 60),
         kind=kind,
         signature=digest(f"{call.tool} {arguments}"),
-        result=f"{sum(lines):x}.{len(lines)}{'!' * failed}{exit_line[10:]}{digest(call.cwd)[:4] if command else ''}",
+        result=_result(call, kind, lines, failed),
         lines=frozenset(lines),
-        sketch=[
-            word & 0xFFFF
-            for word in sorted(word_hashes(arguments[:600]) - word_hashes(" ".join(call.input)))[:_SKETCH_SIZE]
-        ],
+        sketch=_sketch(call, arguments),
         label=_label(call, command, paths if kind != OTHER else (), traits.writes),
         command=command,
         traits=traits,
@@ -144,8 +194,8 @@ def observe(call: Call) -> Observation:
         error_line=error_line,
         cut=failed and (not lines or output.is_cut(call.output)),
         changes=traits.writes or (kind == EDIT and not failed),
-        looks=traits.looks or (kind in (READ, OTHER) and any(word in name for word in _LOOK_WORDS)),
+        looks=traits.looks or (kind in (READ, OTHER) and _is_named_for(call, _LOOK_WORDS)),
         polls=polls,
-        waits=traits.sleeps >= WAIT_SECONDS or (polls and (waited_long or (not command and _asks_to_wait(call.input)))),
+        waits=_waits(call, kind, traits, polls),
         no_op=traits.no_op and traits.sleeps < WAIT_SECONDS,
     )

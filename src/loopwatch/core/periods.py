@@ -1,5 +1,6 @@
-"""Finds text that repeats exactly."""
+"""Finds what repeats exactly: a passage of text, or a sequence of calls."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _PROBE = 16
@@ -61,3 +62,13 @@ def longest_repetition(data: bytes, *, since: int = 0, min_period: int = 16, min
                     break
         end = min(end, resume) - _STRIDE
     return best
+
+
+def cycle_period(items: Sequence[object], laps: int, longest: int) -> int:
+    """The length of the shortest unit of two or more different items that ends the sequence `laps` times, or 0."""
+    for period in range(2, min(longest, len(items) // laps) + 1):
+        if all(items[-back] == items[-back - period] for back in range(1, period * (laps - 1) + 1)):
+            unit = [items[-back] for back in range(1, period + 1)]
+            if unit.count(unit[0]) < period:
+                return period
+    return 0

@@ -19,7 +19,7 @@ What must hold:
 4. A loop that comes back after it ended is a new loop, with a warning of its own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from loopwatch.core import denials, wording
@@ -27,7 +27,8 @@ from loopwatch.core.agent import PLAIN_RULES, Agent, Findings
 from loopwatch.core.alerts import Alert, Nudge
 from loopwatch.core.bounded import remember
 from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding
-from loopwatch.core.observation import Observation
+from loopwatch.core.hashing import digest
+from loopwatch.core.observation import CAUSE, Observation
 from loopwatch.core.settings import DENY, LOG, MODES, STOP, WARN, mode_of
 from loopwatch.core.state import LoopState, Step, new_loop
 
@@ -41,9 +42,10 @@ _CROSS_TURN = ("repeated_turns", "announcing")
 
 
 class Policy:
-    def __init__(self, settings: Mapping[str, Any], root: str) -> None:
+    def __init__(self, settings: Mapping[str, Any], root: str, dismissed: Collection[str]) -> None:
         self._settings = settings
         self._root = root
+        self._dismissed = dismissed
         self.loop_count = 0
 
     def respond(
@@ -51,10 +53,15 @@ class Policy:
     ) -> Alert | None:
         """Take the findings of one event. `seen` is its call, and None if it was text."""
         detector, mode = self._strictest(findings)
-        loop = self._known_loop(agent, findings, detector) or self._open_loop(agent, findings, detector)
+        pattern = _pattern(findings[detector], seen)
+        loop = self._known_loop(agent, findings, detector, pattern) or self._open_loop(
+            agent, findings, detector, pattern
+        )
         after_warning = _is_what_was_warned_of(loop, findings, seen)
         ignored_warning = after_warning and _ignores_warning(loop, seen)
         _absorb(loop, findings, detector, number)
+        if self.is_dismissed(loop):
+            return None
         if seen and (after_warning or not loop["warned_of"]):
             loop["failing"] = seen.failed
             if mode in (DENY, STOP):
@@ -78,7 +85,8 @@ class Policy:
         for loop in agent.loops:
             denial = loop["denial"]
             mode = mode_of(self._settings, denial["detector"])
-            if mode not in (DENY, STOP) or not denials.covers(denial, pending) or _came_with_warning(loop, pending):
+            in_force = mode in (DENY, STOP) and not self.is_dismissed(loop)
+            if not in_force or not denials.covers(denial, pending) or _came_with_warning(loop, pending):
                 continue
             loop["last"] = number
             loop["level"] += 1
@@ -87,23 +95,29 @@ class Policy:
             return _alert(agent, agent_id, loop, denial["detector"], mode, _refusal(loop, mode, who), number)
         return None
 
+    def is_dismissed(self, loop: LoopState) -> bool:
+        """A dismissed loop is still followed, so that another detector does not report it anew."""
+        return loop["pattern"] in self._dismissed
+
     def _strictest(self, findings: Findings) -> tuple[str, str]:
         """The detector that words the alert, and its mode. Among equals, the first in the list of detectors wins."""
         detector = max(findings, key=lambda name: MODES.index(mode_of(self._settings, name)))
         return detector, mode_of(self._settings, detector)
 
-    def _known_loop(self, agent: Agent, findings: Findings, detector: str) -> LoopState | None:
+    def _known_loop(self, agent: Agent, findings: Findings, detector: str, pattern: str) -> LoopState | None:
         stands_alone = not self._settings["progress_aware"] and detector in PLAIN_RULES
         for loop in reversed(agent.loops):
             if stands_alone and detector != loop["detector"]:
                 continue
+            if self.is_dismissed(loop) and pattern.startswith(CAUSE) and pattern != loop["pattern"]:
+                continue  # A dismissal never covers another failure.
             if any(_is_part_of(loop, name, finding, agent.steps) for name, finding in findings.items()):
                 return loop
         return None
 
-    def _open_loop(self, agent: Agent, findings: Findings, detector: str) -> LoopState:
+    def _open_loop(self, agent: Agent, findings: Findings, detector: str, pattern: str) -> LoopState:
         self.loop_count += 1
-        agent.loops.append(new_loop(self.loop_count, detector, findings[detector].calls[0]))
+        agent.loops.append(new_loop(self.loop_count, detector, pattern, findings[detector].calls[0]))
         del agent.loops[:-_MOST_LOOPS]
         return agent.loops[-1]
 
@@ -121,6 +135,10 @@ def start_turn(agent: Agent) -> None:
 
 def _key(detector: str, finding: Finding) -> str:
     return f"{detector} {finding.key}"
+
+
+def _pattern(finding: Finding, seen: Observation | None) -> str:
+    return finding.pattern or (seen.pattern if seen else f"text:{digest(finding.summary.partition(chr(34))[2])}")
 
 
 def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[Step]) -> bool:
@@ -215,4 +233,5 @@ def _alert(
         level=loop["level"],
         evidence=tuple(evidence[-MOST_EVIDENCE:]),
         silence=loop["silence"],
+        pattern=loop["pattern"],
     )

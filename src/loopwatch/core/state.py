@@ -45,6 +45,7 @@ class Denial(TypedDict):
 class LoopState(TypedDict):
     number: int
     detector: str  # The first to see it.
+    pattern: str  # That of its first finding.
     title: str  # That detector's latest summary.
     summary: str  # This and the next two are those of the latest finding, whichever detector made it.
     advice: str
@@ -90,10 +91,11 @@ def new_agent() -> AgentState:
     )
 
 
-def new_loop(number: int, detector: str, first: int) -> LoopState:
+def new_loop(number: int, detector: str, pattern: str, first: int) -> LoopState:
     return LoopState(
         number=number,
         detector=detector,
+        pattern=pattern,
         title="",
         summary="",
         advice="",

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from loopwatch.core.shell import NO_OPS, QUIET, SEARCHES, git_action, names, program, script_writes, split, writes_files
+from loopwatch.core import shell
+from loopwatch.core.shell import NO_OPS, QUIET, SEARCHES, Simple, git_action, names, program
+
+Argv = list[str]
 
 _SCAFFOLDING = names("cd pushd popd export set for done fi")
 _PAGERS = names("cat nl sed head get-content")
@@ -27,7 +30,49 @@ class Traits(NamedTuple):
     shows: str = ""  # The file that it opens with `cat`, `sed -n` or the like.
 
 
-def _sleep_seconds(argv: list[str]) -> float:
+def traits_of(command: str) -> Traits:
+    simples = shell.split(command)
+    programs = [argv for argv in (simple.argv for simple in simples) if program(argv)]
+    work = [argv for argv in programs if not _is_scaffolding(argv)]
+    actions = [argv for argv in work if not _only_shows(argv)]
+    writes = any(map(shell.writes_files, simples)) or (bool(actions) and shell.script_writes(command))
+    return Traits(
+        looks=not actions and not writes,
+        searches=bool(work) and _searches(work[-1]),
+        writes=writes,
+        no_op=not writes and _does_nothing(work, command),
+        sleeps=0 if _restarts(simples, actions) else sum(map(_sleep_seconds, programs)),
+        polls=any(map(_polls, actions)),
+        runs_script=any(map(_runs_script, actions)),
+        shows=_file_shown(work[0]) if work else "",
+    )
+
+
+def _is_scaffolding(argv: Argv) -> bool:
+    return program(argv) in _SCAFFOLDING or program(argv) in _SLEEPS
+
+
+def _only_shows(argv: Argv) -> bool:
+    return git_action(argv) in _GIT_VIEWS if program(argv) == "git" else program(argv) in QUIET
+
+
+def _searches(argv: Argv) -> bool:
+    return git_action(argv) in ("grep", "diff") if program(argv) == "git" else program(argv) in SEARCHES
+
+
+def _does_nothing(work: list[Argv], command: str) -> bool:
+    """Printing a variable asks a question, and `cd` moves."""
+    return all(program(argv) in NO_OPS for argv in work) and "$" not in command and "cd " not in command
+
+
+def _restarts(simples: list[Simple], actions: list[Argv]) -> bool:
+    starts_in_background = any(simple.joiner == "&" for simple in simples)
+    return starts_in_background or any(not _RESTARTS.isdisjoint(argv) for argv in actions)
+
+
+def _sleep_seconds(argv: Argv) -> float:
+    if program(argv) not in _SLEEPS:
+        return 0
     amount = argv[-1]
     try:
         seconds = float(amount.rstrip("smhd")) * _SECONDS.get(amount[-1:], 1)
@@ -36,33 +81,14 @@ def _sleep_seconds(argv: list[str]) -> float:
     return seconds / 1000 if "-milliseconds" in map(str.lower, argv) else seconds
 
 
-def _polls(argv: list[str]) -> bool:
+def _polls(argv: Argv) -> bool:
     return argv[:3] in _POLL_COMMANDS or not _POLL_WORDS.isdisjoint(argv[1:4])
 
 
-def traits_of(command: str) -> Traits:
-    simples = split(command)
-    steps = [(program(argv), argv) for argv in (simple.argv for simple in simples)]
-    sleeps = sum(_sleep_seconds(argv) for name, argv in steps if name in _SLEEPS)
-    steps = [(name, argv) for name, argv in steps if name and name not in _SLEEPS and name not in _SCAFFOLDING]
-    actions = [git_action(argv) if name == "git" else "" for name, argv in steps]
-    others = [
-        step for step, action in zip(steps, actions, strict=True) if step[0] not in QUIET and action not in _GIT_VIEWS
-    ]
-    writes = any(map(writes_files, simples)) or (bool(others) and script_writes(command))
-    restarts = sleeps and (
-        any(simple.joiner == "&" for simple in simples) or any(not _RESTARTS.isdisjoint(argv) for _, argv in others)
-    )
-    name, argv = steps[0] if steps else ("", [])
-    return Traits(
-        looks=not (others or writes),
-        searches=bool(steps) and (steps[-1][0] in SEARCHES or actions[-1] in ("grep", "diff")),
-        writes=writes,
-        no_op=all(name in NO_OPS for name, _ in steps) and not (writes or "$" in command or "cd " in command),
-        sleeps=0 if restarts else sleeps,
-        polls=any(_polls(argv) for _, argv in others),
-        runs_script=any(
-            name.startswith(_INTERPRETERS) and "".join(argv[1:2]).endswith(_SCRIPTS) for name, argv in others
-        ),
-        shows=argv[-1] if name in _PAGERS and len(argv) > 1 and not argv[-1].startswith("-") else "",
-    )
+def _runs_script(argv: Argv) -> bool:
+    return program(argv).startswith(_INTERPRETERS) and len(argv) > 1 and argv[1].endswith(_SCRIPTS)
+
+
+def _file_shown(argv: Argv) -> str:
+    names_a_file = len(argv) > 1 and not argv[-1].startswith("-")
+    return argv[-1] if program(argv) in _PAGERS and names_a_file else ""

@@ -34,6 +34,7 @@ class Finding(NamedTuple):
     advice: str
     error_line: str = ""
     file: str = ""  # Set when the loop is in the edits of one file.
+    pattern: str = ""  # What `dismiss` silences. By default, the pattern of the call that brought the finding.
 
 
 class Detector:

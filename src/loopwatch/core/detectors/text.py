@@ -1,16 +1,59 @@
-"""The agent says the same thing again and again, and makes no call: it announces an action, or is bounced back."""
+"""The model's own words repeat."""
 
 import re
 from typing import ClassVar
 
 from loopwatch.core.detectors.base import Detector, Finding, Setting
 from loopwatch.core.events import Text
-from loopwatch.core.hashing import digest, word_hashes
+from loopwatch.core.hashing import digest, encode, word_hashes
 from loopwatch.core.observation import Observation
+from loopwatch.core.periods import longest_repetition
 from loopwatch.core.safe_text import excerpt
 from loopwatch.core.state import Step
 
-_ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
+_REPEATING_TEXT_ADVICE = (
+    "Stop deliberating. Pick one option and make the next tool call, or tell the user what blocks you."
+)
+
+
+class RepeatingText(Detector):
+    """The model's text or thinking repeats itself exactly."""
+
+    name = "repeating_text"
+    options: ClassVar = {
+        "copies": Setting(12, "Exact copies of one passage."),
+        "min_period": Setting(16, "Fewest bytes in the passage."),
+        "min_distinct": Setting(8, "Fewest different bytes in the passage."),
+        "tail_bytes": Setting(8192, "How much of the latest text is searched.", minimum=256),
+    }
+    _tail = b""  # The words since the last call. Not in `state`, since they are never stored.
+
+    def on_text(self, text: Text, calls: int) -> Finding | None:
+        most = self.option["tail_bytes"]
+        new = encode(text.text[-most:])
+        tail = self._tail = (self._tail + new)[-most:]
+        if len(tail) < self.option["copies"] * self.option["min_period"]:
+            return None
+        found = longest_repetition(
+            tail,
+            since=len(tail) - len(new),
+            min_period=self.option["min_period"],
+            min_distinct=self.option["min_distinct"],
+        )
+        if found.copies < self.option["copies"]:
+            return None
+        passage = excerpt(tail[found.start : found.start + 2 * found.period].decode(errors="ignore"), 60)
+        summary = f'the {excerpt(text.channel, 12)} repeated one passage {found.copies} times: "{passage}"'
+        return Finding("", found.copies, [calls], summary, _REPEATING_TEXT_ADVICE)
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> None:
+        self._tail = b""
+
+    def on_turn(self, at: float | None) -> None:
+        self._tail = b""
+
+
+_ANNOUNCING_ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
 _INTENTS = ("let me ", "i will ", "i'll ", "i am going to ", "i'm going to ")
 _LONGEST_MESSAGE = 300
 _FEWEST_WORDS = 3
@@ -22,6 +65,8 @@ def _alike(words: set[int], others: list[int]) -> bool:
 
 
 class Announcing(Detector):
+    """The agent says the same thing again and again, and makes no call: it announces an action, or is bounced back."""
+
     name = "announcing"
     options: ClassVar = {
         "limit": Setting(4, "Messages running that say nearly the same, with no call between them."),
@@ -37,7 +82,7 @@ class Announcing(Detector):
             if count < self.option["limit"]:
                 return None
         summary = f'the agent said much the same {count} times without acting: "{excerpt(said, 60)}"'
-        return Finding("", count, [calls], summary, _ADVICE)
+        return Finding("", count, [calls], summary, _ANNOUNCING_ADVICE)
 
     def _announcements(self, text: str) -> tuple[int, str]:
         """The sentence of intent that comes most often in one block, and how often."""

@@ -1,4 +1,4 @@
-"""A poll spins: it gets the same answer and never waits. Or it waits, for a failure that will not go away."""
+"""The agent spins in place of waiting or ending its turn."""
 
 from typing import ClassVar
 
@@ -6,10 +6,37 @@ from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Set
 from loopwatch.core.observation import Observation
 from loopwatch.core.state import Step
 
-_ADVICE = "Wait between checks, or do other work, or end your turn until it finishes. If it is hung, tell the user."
+_NO_OP_ADVICE = (
+    "If you are finished or waiting for something, say so and end your turn. Otherwise take the next real step."
+)
+
+
+class NoOp(Detector):
+    """The agent runs commands that do nothing, in place of working or ending its turn."""
+
+    name = "no_op"
+    options: ClassVar = {"limit": Setting(4, "Commands running, such as `true` or a bare `echo`, that do nothing.")}
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        if not seen.no_op:
+            if not seen.polls or seen.waits or steps[-1].new_lines:
+                self.state.clear()
+            return None
+        entry = tally(self.state, "", steps[-1])
+        if entry["count"] < self.option["limit"]:
+            return None
+        summary = f"{entry['count']} commands running did nothing, such as `{seen.label}`"
+        return Finding("", entry["count"], entry["calls"], summary, _NO_OP_ADVICE)
+
+
+_POLLING_ADVICE = (
+    "Wait between checks, or do other work, or end your turn until it finishes. If it is hung, tell the user."
+)
 
 
 class Polling(Detector):
+    """A poll spins: it gets the same answer and never waits. Or it waits, for a failure that will not go away."""
+
     name = "polling"
     options: ClassVar = {
         "limit": Setting(6, "Polls with the same answer and no wait between them."),
@@ -38,7 +65,7 @@ class Polling(Detector):
         if entry["count"] < self.option["limit"]:
             return None
         summary = f"`{step.label}` was polled {entry['count']} times with no wait and no news"
-        return Finding(key, entry["count"], entry["calls"], summary, _ADVICE)
+        return Finding(key, entry["count"], entry["calls"], summary, _POLLING_ADVICE)
 
     def on_notification(self) -> None:
         self.state.clear()  # Something has finished, so another look is due.

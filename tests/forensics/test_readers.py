@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from benchmarks.invented_logs import Log
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 from loopwatch.forensics import rows
-from loopwatch.forensics.sessions import open_log
+from loopwatch.forensics.reading.sessions import open_log
 from tests.forensics.samples import LOGS, calls_in, pi_go, pi_go_call, read_rows, report_on, write_rows
 
 

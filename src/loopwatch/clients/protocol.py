@@ -11,6 +11,7 @@ TURN_START = "turn_start"
 BEFORE_TOOL = "before_tool"
 AFTER_TOOL = "after_tool"
 STOP = "stop"
+MAY_STOP = "may_stop"  # A response has had only text so far. If no call follows, a STOP hook does.
 OTHER = "other"
 
 
@@ -38,6 +39,7 @@ class Hook(NamedTuple):
     can_ask: bool = False
     log_path: str = ""  # The log that holds this agent's rows, if there is one. It may not exist yet.
     model: str = ""  # The name of the agent's model, where the payload or the log's tail gives it.
+    can_send_back: bool = True  # At a stop: False where the agent cannot be made to go on.
 
 
 class Reply(NamedTuple):

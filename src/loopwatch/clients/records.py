@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loopwatch.core.events import Call, Event
+from loopwatch.storage.prices import Tokens
 
 Row = dict[str, Any]
 
@@ -19,6 +20,7 @@ class Usage(NamedTuple):
     tokens: int  # Input, cached or not, and output.
     agent_id: str | None = None
     at: float | None = None
+    billed: Tokens | None = None  # The same tokens by how they are charged, where the log tells.
 
 
 class Abort(NamedTuple):
@@ -59,6 +61,7 @@ class Facts:
     version: str = ""
     keys: dict[int, None] = field(default_factory=dict)  # Of the rows read, in order.
     copied: frozenset[int] = frozenset()  # Keys of rows that another session is counted for.
+    writers: dict[int, str | None] = field(default_factory=dict)  # The agent whose file first held each block.
 
     def is_new(self, identity: str) -> bool:
         """False for a row that was read before, as after a resume or a fork."""
@@ -67,6 +70,10 @@ class Facts:
             return False
         self.keys[key] = None
         return True
+
+    def is_inherited(self, identity: str, agent_id: str | None) -> bool:
+        """Whether another agent's file held this first, as when a subagent starts from its parent's context."""
+        return self.writers.setdefault(hash(identity), agent_id) != agent_id
 
 
 class UnknownRowError(Exception):
@@ -82,16 +89,36 @@ class LogReader:
         self.waiting: dict[str, Call] = {}  # Calls with no result yet. Their `at` is when they were asked for.
 
     @staticmethod
-    def folder(environ: Mapping[str, str]) -> Path:
-        """Where the client keeps its logs."""
-        raise NotImplementedError
+    def folder(environ: Mapping[str, str]) -> Path | None:
+        """Where the client keeps its logs. None for a format that has no usual place."""
+        return None
 
-    pattern = "**/*.jsonl"  # The logs in that folder.
+    @staticmethod
+    def other_folders(environ: Mapping[str, str]) -> list[Path]:
+        """Where else it keeps them in some set-ups."""
+        return []
+
+    pattern = "**/*.jsonl"  # The logs in those folders.
 
     @staticmethod
     def recognise(row: Row, path: Path) -> Head | None:
         """The head of the file, if only this client writes such a row."""
-        raise NotImplementedError
+        return None
+
+    @staticmethod
+    def heads_in(path: Path) -> list[tuple[Head, int]]:
+        """Each session in a SQLite database of this client's, with its size in bytes. Empty for any other database."""
+        return []
+
+    @staticmethod
+    def rows_of(path: Path, head: Head) -> Iterator[Row] | None:
+        """The rows of one session in such a database. None for a client whose logs are JSON."""
+        return None
+
+    @staticmethod
+    def parts_of(row: Row) -> Iterable[Row]:
+        """What `take` gets of a row. A row that holds a whole run is split, so that a bad step costs only itself."""
+        return (row,)
 
     @staticmethod
     def near(path: Path, head: Head) -> Iterable[tuple[Path, str]]:

@@ -1,6 +1,7 @@
 """Finds logs, tells each one's client by its content, and puts subagents' files with their session."""
 
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from operator import eq
@@ -9,20 +10,23 @@ from typing import NamedTuple
 
 from loopwatch import clients
 from loopwatch.clients.claude_code.log import BOOKKEEPING
-from loopwatch.clients.records import Head
-from loopwatch.forensics import traces
-from loopwatch.forensics.rows import Skip, UnreadableError, rows
+from loopwatch.clients.records import Head, Row
+from loopwatch.forensics.reading import traces
+from loopwatch.forensics.rows import Document, Skip, UnreadableError, is_database, rows
 
 TRACE = "trace"
 READERS = {name: client.log_reader() for name, client in clients.having(clients.LOG).items()}
 
-_SUFFIXES = tuple(suffix + zipped for suffix in (".jsonl", ".json", ".log") for zipped in ("", ".gz"))
+_TEXT_SUFFIXES = [suffix + packed for suffix in (".jsonl", ".json", ".log") for packed in ("", ".gz", ".zst")]
+_SUFFIXES = (*_TEXT_SUFFIXES, ".db")
 _NOT_LOGS = (".meta.json",)
 _NOT_LOG_FOLDERS = (".git", ".venv", "node_modules", "tool-results")
 _HEAD_ROWS = 2000
 
 
 class LogFile(NamedTuple):
+    """A file of one agent's rows, or one agent's part of a database."""
+
     path: Path
     client: str
     head: Head
@@ -41,14 +45,41 @@ class Source(NamedTuple):
 
 
 def identify(path: Path) -> LogFile:
-    return LogFile(path, *_recognise(path), path.stat().st_size)
+    """What a file is. Of a database, the first session."""
+    return _logs_in(path)[0]
+
+
+def rows_of(file: LogFile, skipped: list[Skip]) -> Iterator[tuple[int, Row]]:
+    """What the client's reader takes, each with the number of its line or row."""
+    reader = READERS[file.client]
+    try:
+        if (stored := reader.rows_of(file.path, file.head)) is not None:
+            yield from enumerate(stored, 1)
+            return
+    except sqlite3.Error as error:
+        raise UnreadableError(file.path, str(error)) from error
+    for line, row in rows(file.path, skipped):
+        for part in reader.parts_of(row):
+            yield line, part
+
+
+def _logs_in(path: Path) -> list[LogFile]:
+    if not is_database(path):
+        return [LogFile(path, *_recognise(path), path.stat().st_size)]
+    try:
+        for client, reader in READERS.items():
+            if heads := reader.heads_in(path):
+                return [LogFile(path, client, head, size) for head, size in heads]
+    except sqlite3.Error as error:
+        raise UnreadableError(path, str(error)) from error
+    raise UnreadableError(path, "a database that holds no sessions")
 
 
 def _recognise(path: Path) -> tuple[str, Head]:
     lost: list[Skip] = []
     read, bookkeeping = 0, False
     for _, row in islice(rows(path, lost), _HEAD_ROWS):
-        if traces.is_run(row):
+        if traces.is_run(row) and not isinstance(row, Document):
             return TRACE, Head("")
         for client, reader in READERS.items():
             if head := reader.recognise(row, path):
@@ -64,12 +95,14 @@ def _recognise(path: Path) -> tuple[str, Head]:
 
 
 def usual_folders(environ: Mapping[str, str]) -> dict[str, Path]:
-    return {client: reader.folder(environ) for client, reader in READERS.items()}
+    return {client: folder for client, reader in READERS.items() if (folder := reader.folder(environ))}
 
 
 def usual_files(environ: Mapping[str, str]) -> Iterator[Path]:
     for client, folder in usual_folders(environ).items():
-        yield from sorted(folder.glob(READERS[client].pattern))
+        reader = READERS[client]
+        for place in (folder, *reader.other_folders(environ)):
+            yield from sorted(place.glob(reader.pattern))
 
 
 def files_in(paths: Iterable[Path], skipped: list[Skip]) -> Iterator[Path]:
@@ -104,7 +137,7 @@ def _identify_each(paths: Iterable[Path], seen: set[str], skipped: list[Skip]) -
         if (real := os.path.realpath(path)) not in seen:
             seen.add(real)
             try:
-                yield identify(path)
+                yield from _logs_in(path)
             except UnreadableError as error:
                 skipped.append(Skip(str(path), error.reason))
 

@@ -1,10 +1,11 @@
-"""The rows of a log, plain or gzipped, one at a time. A damaged row costs only itself."""
+"""The rows of a log, plain or compressed, one at a time. A damaged row costs only itself."""
 
 import gzip
 import json
 import re
+import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -13,8 +14,11 @@ from loopwatch.clients.records import Row
 MAX_ROW = 64 * 2**20  # Characters.
 _CHUNK = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SQLITE_MAGIC = b"SQLite format 3\0"
+_INDENTED_START = re.compile(r"\s*[{\[][ \t]*\n")
 # Gemini CLI's earlier logs are one indented document, whose header comes before its list of messages.
-_DOCUMENT_START = re.compile(r'\s*(\{\s*"sessionId"[^\[\]]*?),\s*"messages"\s*:\s*\[')
+_GEMINI_START = re.compile(r'\s*(\{\s*"sessionId"[^\[\]]*?),\s*"messages"\s*:\s*\[')
 _SEPARATOR = re.compile(r"[\s,]*")
 _MOST_REASONS = 20
 
@@ -40,6 +44,10 @@ class Skip(NamedTuple):
         return f"{where}: {self.reason}" + (f" ({self.rows} rows)" if self.rows > 1 else "")
 
 
+class Document(Row):
+    """A row that is a whole indented file."""
+
+
 def note(skipped: list[Skip], path: Path, line: int | None, reason: str) -> None:
     """Record a lost row. Rows lost for one reason share an entry."""
     name = str(path)
@@ -52,21 +60,23 @@ def note(skipped: list[Skip], path: Path, line: int | None, reason: str) -> None
     skipped.append(Skip(name, reason, line, 1))
 
 
+def is_database(path: Path) -> bool:
+    return _first_bytes(path) == _SQLITE_MAGIC
+
+
 def rows(path: Path, skipped: list[Skip]) -> Iterator[tuple[int, Row]]:
     """Each row with its line number."""
     number = 0
+    opener, damage = _compression_of(path)
     try:
-        with _open(path) as stream:
-            start = _DOCUMENT_START.match(stream.read(2000))
-            stream.seek(0)
-            source = _document(stream, start) if start else _lines(stream)
-            for number, row in source:
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as stream:
+            for number, row in _values(stream):
                 if isinstance(row, dict):
                     yield number, row
                 else:
                     note(skipped, path, number, row if isinstance(row, _Fault) else "not a JSON object")
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        note(skipped, path, number + 1, "the gzip data is cut off or damaged")
+    except damage:
+        note(skipped, path, number + 1, "the gzip or zstd data is cut off or damaged")
     except OSError as error:
         raise UnreadableError(path, error.strerror or str(error)) from error
 
@@ -75,13 +85,50 @@ class _Fault(str):
     """Why a row is lost."""
 
 
-def _open(path: Path) -> TextIO:
-    if path.exists() and not path.is_file():
-        raise UnreadableError(path, "not a regular file")
-    with path.open("rb") as raw:
-        zipped = raw.read(2) == _GZIP_MAGIC
-    opener = gzip.open if zipped else open
-    return opener(path, "rt", encoding="utf-8-sig", errors="replace")
+def _first_bytes(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise OSError("not a regular file")
+        with path.open("rb") as raw:
+            return raw.read(len(_SQLITE_MAGIC))
+    except OSError as error:
+        raise UnreadableError(path, error.strerror or str(error)) from error
+
+
+def _compression_of(path: Path) -> tuple[Callable[..., TextIO], tuple[type[Exception], ...]]:
+    """What opens the file, and what it raises when the compressed data is damaged."""
+    start = _first_bytes(path)
+    if start.startswith(_GZIP_MAGIC):
+        return gzip.open, (EOFError, zlib.error, gzip.BadGzipFile)
+    if not start.startswith(_ZSTD_MAGIC):
+        return open, ()
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.open, (EOFError, zstd.ZstdError)
+
+
+def _values(stream: TextIO) -> Iterator[tuple[int, object]]:
+    opening = stream.read(2000)
+    stream.seek(0)
+    if start := _GEMINI_START.match(opening):
+        return _gemini_document(stream, start)
+    if _INDENTED_START.match(opening):
+        return iter([_indented_document(stream)])
+    return _lines(stream)
+
+
+def _indented_document(stream: TextIO) -> tuple[int, object]:
+    """A whole file as one row. A bare list is taken for the messages of a run."""
+    text = stream.read(MAX_ROW)
+    if len(text) == MAX_ROW:
+        return 1, _Fault(f"longer than {MAX_ROW // 2**20} MB")
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        return getattr(error, "lineno", 1), _Fault("not valid JSON")
+    return 1, Document(messages=document) if isinstance(document, list) else Document(document)
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[int, object]]:
@@ -102,7 +149,7 @@ def _lines(stream: TextIO) -> Iterator[tuple[int, object]]:
                 yield number, _Fault("not valid JSON" if line.endswith("\n") else "the last line is cut off")
 
 
-def _document(stream: TextIO, start: re.Match[str]) -> Iterator[tuple[int, object]]:
+def _gemini_document(stream: TextIO, start: re.Match[str]) -> Iterator[tuple[int, object]]:
     """The header and then each message, without holding the whole document."""
     decode = json.JSONDecoder().raw_decode
     number, text, position = 1 + stream.read(start.end()).count("\n"), "", 0

@@ -6,7 +6,7 @@ The layout's version is in the file's name, so two releases that disagree on it 
 import json
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from loopwatch.core.hashing import encode
@@ -21,20 +21,25 @@ Result = TypeVar("Result")
 
 
 class Records:
-    def __init__(self, connection: sqlite3.Connection, now: float) -> None:
+    def __init__(self, connection: sqlite3.Connection, now: float, *, was_damaged: bool = False) -> None:
+        self.was_damaged = was_damaged  # This process found the store damaged, and has emptied it.
         self._connection = connection
         self._now = now
+        self._after_commit: list[Callable[[], None]] = []
 
     def get(self, key: str) -> dict[str, Any]:
         query = "SELECT value FROM records WHERE key = ? AND expires > ?"
         row = self._connection.execute(query, (encode(key), self._now)).fetchone()
-        try:
-            value = json.loads(row[0]) if row else {}
-        except ValueError:
-            return {}
-        return value if isinstance(value, dict) else {}
+        return _decoded(row[0]) if row else {}
 
-    def put(self, key: str, value: dict[str, Any], seconds: float = KEEP_SECONDS) -> None:
+    def under(self, prefix: str, expiring_after: float = 0) -> list[dict[str, Any]]:
+        """The records whose keys start with `prefix`."""
+        query = "SELECT value FROM records WHERE key >= ? AND key < ? AND expires > ?"
+        past_the_last = encode(prefix) + b"\xff"  # No UTF-8 text holds this byte.
+        rows = self._connection.execute(query, (encode(prefix), past_the_last, max(self._now, expiring_after)))
+        return [value for (data,) in rows if (value := _decoded(data))]
+
+    def put(self, key: str, value: Mapping[str, object], seconds: float = KEEP_SECONDS) -> None:
         data = json.dumps(value, separators=(",", ":")).encode()
         self._connection.execute("REPLACE INTO records VALUES (?, ?, ?)", (encode(key), self._now + seconds, data))
 
@@ -44,18 +49,33 @@ class Records:
     def delete_expired(self) -> None:
         self._connection.execute("DELETE FROM records WHERE expires <= ?", (self._now,))
 
+    def after_commit(self, work: Callable[[], None]) -> None:
+        """Do this once the open transaction has been saved, and not at all if it fails."""
+        self._after_commit.append(work)
+
     def __enter__(self) -> None:
         """One transaction, which holds the write lock from its start, so that no count is lost."""
         self._connection.execute("BEGIN IMMEDIATE")
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        waiting, self._after_commit = self._after_commit, []
         if failure:
             self._connection.rollback()
-        else:
-            self._connection.commit()
+            return
+        self._connection.commit()
+        for work in waiting:
+            work()
 
 
-def _attempt(path: str, now: float, work: Callable[[Records], Result]) -> Result:
+def _decoded(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except (ValueError, TypeError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _attempt(path: str, now: float, work: Callable[[Records], Result], *, was_damaged: bool = False) -> Result:
     if not os.path.exists(path):
         os.close(open_private(path, os.O_WRONLY))
     connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
@@ -63,7 +83,7 @@ def _attempt(path: str, now: float, work: Callable[[Records], Result]) -> Result
         # The journal survives a killed process. Waiting for the disk would only guard counts against a power cut.
         connection.execute("PRAGMA synchronous = OFF")
         connection.execute("CREATE TABLE IF NOT EXISTS records (key BLOB PRIMARY KEY, expires REAL, value BLOB)")
-        return work(Records(connection, now))
+        return work(Records(connection, now, was_damaged=was_damaged))
     finally:
         connection.close()
 
@@ -81,4 +101,4 @@ def using(folder: str, now: float, work: Callable[[Records], Result]) -> Result:
 
         faults.record(folder, now, f"the working state was damaged and has been started afresh: {error}")
     os.truncate(path, 0)  # Not deleted: other hooks may have it open, and must go on sharing one lock.
-    return _attempt(path, now, work)
+    return _attempt(path, now, work, was_damaged=True)

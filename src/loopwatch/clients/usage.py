@@ -1,0 +1,92 @@
+"""How a contract learns what a session has spent. Each client's `usage` module holds a `USAGE`."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NotRequired, TypedDict
+
+from loopwatch.clients.protocol import Hook
+from loopwatch.storage.prices import Tokens
+
+
+class Bookmark(TypedDict):
+    """How far one log has been read."""
+
+    offset: int
+    model: NotRequired[str]  # For a log that names the model apart from its counts.
+    has_records: NotRequired[bool]  # For a log that gives the same counts in two forms.
+
+
+Bookmarks = dict[str, Bookmark]  # By the log's path.
+
+
+class Response:
+    """The tokens of one model response. `at` is its time in UTC as ISO 8601 text, or "" if that is unknown."""
+
+    def __init__(self, response_id: str, model: str, tokens: Tokens, at: str = "") -> None:
+        self.id = response_id
+        self.model = model
+        self.tokens = tokens
+        self.at = at
+
+
+class UsageReader:
+    """`read` gives a session's responses since the bookmarks, its subagents' too, and moves the bookmarks on.
+
+    It runs before the store is locked, on a hook that has not been placed. When a run ends it is called once more,
+    with an empty payload. It may give a response again, also with higher counts: the id makes it count once.
+    """
+
+    def __init__(self, read: Callable[[Hook, Bookmarks], Iterable[Response]]) -> None:
+        self.read = read
+
+
+def new_rows(path: str, bookmarks: Bookmarks, *clues: bytes) -> Iterator[dict[str, Any]]:
+    """The rows that a log has gained, of those whose line holds a clue. A line that is still being written waits."""
+    if not os.path.isfile(path):
+        return
+    bookmark = bookmarks.setdefault(path, Bookmark(offset=0))
+    try:
+        size = os.path.getsize(path)
+        if size == bookmark["offset"]:
+            return
+        if size < bookmark["offset"]:
+            bookmark["offset"] = 0  # The log was rewritten.
+        with open(path, "rb") as file:
+            file.seek(bookmark["offset"])
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                bookmark["offset"] += len(line)
+                if any(clue in line for clue in clues):
+                    yield _row(line)
+    except OSError:
+        return
+
+
+def _row(line: bytes) -> dict[str, Any]:
+    try:
+        row = json.loads(line.decode("utf-8-sig", "replace"))
+    except ValueError:
+        return {}
+    return row if isinstance(row, dict) else {}
+
+
+def logs_under(folder: str) -> list[str]:
+    walked = os.walk(folder)
+    return [os.path.join(parent, name) for parent, _, names in walked for name in names if name.endswith(".jsonl")]
+
+
+def table(fields: dict[str, Any], key: str) -> dict[str, Any]:
+    value = fields.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def count(fields: dict[str, Any], key: str) -> int:
+    value = fields.get(key)
+    return value if type(value) is int and 0 < value < 10**12 else 0
+
+
+def from_totals(*, prompt: int, cached: int, written: int = 0, output: int) -> Tokens:
+    """For a client whose count of the prompt includes what was read from the cache and written to it."""
+    return Tokens(input=max(0, prompt - cached - written), cached_input=cached, cache_write=written, output=output)

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from benchmarks.invented_logs import Log
+from loopwatch.core.safe_text import mask_secrets
 from loopwatch.forensics.reading.trace_format import Trace
-from loopwatch.forensics.sharing.masking import for_sharing
+from loopwatch.forensics.sharing.stand_ins import StandIns
 from tests.forensics.samples import LOGS, SECRET, calls_in
 
 
@@ -47,4 +48,45 @@ def test_an_export_keeps_what_the_detectors_use(sandbox, tmp_path, name):
     ],
 )
 def test_home_folders(text, shared):
-    assert for_sharing(text) == shared
+    assert StandIns().replace(text) == shared
+
+
+def exported(sandbox, log):
+    return sandbox.run("export", log.path).stdout
+
+
+def test_secrets_in_files_and_arguments_are_masked_and_code_is_kept(sandbox, tmp_path):
+    with Log(tmp_path) as log:
+        content = 'password    = "first"\napiKey := "second"\ntoken = next_token()\n'
+        log.call("Write", {"file_path": "a.go", "content": content}, "")
+        log.call("Read", {"file_path": "a.yaml"}, "     1\t- name: DB_PASSWORD\n     2\t  value: third\n")
+        log.call("mcp__cluster__apply", {"env": [{"name": "API_TOKEN", "value": "fourth"}], "max_tokens": 4096}, "")
+        log.call("Bash", {"command": "gpg -a"}, "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nfifth\n")
+    trace = exported(sandbox, log)
+    assert [word for word in ("first", "second", "third", "fourth", "fifth") if word in trace] == []
+    assert "token = next_token()" in trace and '"max_tokens": 4096' in trace
+
+
+def test_a_secret_that_is_named_once_is_masked_everywhere(sandbox, tmp_path):
+    with Log(tmp_path) as log:
+        log.say("I will log in with hunter2.")
+        log.call("Bash", {"command": "DB_PASSWORD=hunter2 make"}, "hunter2 was refused")
+    trace = exported(sandbox, log)
+    assert "hunter2" not in trace and "[masked] was refused" in trace
+
+
+def test_the_scanners_rules_find_a_key_that_does_not_look_random():
+    key = "SG." + "a" * 22 + "." + "e" * 43
+    text = f"send '{key.replace('aa', 'an').replace('ee', 'er')}' now"
+    assert mask_secrets(text) == text
+    assert StandIns().replace(text) == "send '[masked]' now"
+
+
+def test_calls_that_differ_only_in_a_masked_value_stay_different(sandbox, tmp_path):
+    with Log(tmp_path) as log:
+        log.prompt()
+        for _ in range(8):
+            log.call("Bash", {"command": f"shop cancel {log.new_id()}"}, "cancelled")
+    (tmp_path / "trace").write_text(exported(sandbox, log))
+    commands = {call.input["command"] for call in calls_in(tmp_path / "trace")}
+    assert len(commands) == 8 and all(command.startswith("shop cancel 00000000-") for command in commands)

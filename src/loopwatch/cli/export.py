@@ -26,11 +26,11 @@ def export(
     """Write a session as a trace, with secrets and home folders masked, for a bug report."""
     session = open_log(log, run)
     if output is None:
-        steps, size = write_trace(session, sys.stdout)
+        steps, size = write_trace(session, session.events, sys.stdout)
     else:
         protect_log(output, [log])
         with (gzip.open if output.suffix == ".gz" else open)(output, "wt", encoding="utf-8") as stream:
-            steps, size = write_trace(session, stream)
+            steps, size = write_trace(session, session.events, stream)
     warn(session.skipped)
     if size >= MAX_ROW:
         complain(f"this trace is longer than the {MAX_ROW // 2**20} MB that `loopwatch replay` reads on one line")

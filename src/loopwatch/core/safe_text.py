@@ -1,58 +1,74 @@
-"""Makes other people's text fit to store and to show. Patterns compile on first use: most hooks need none."""
+"""Makes other people's text fit to store and to show. What finds secrets is loaded on first use."""
 
 import re
+from collections.abc import Callable
 
 MASK = "[masked]"
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
-_SECRET_NAME = (
-    r"(?:secret|token|passw(?:or)?d|passphrase|"
-    r"(?:_|\b)pass(?=[=_])|_pwd|_pat\b|(?:api|access|private|_)[_-]?key|credentials?)"
+
+# Text with none of these holds nothing that `secrets.by_name` or `secrets.by_place` would find.
+_NAME_CLUES = ("secret", "token", "pass", "pwd", "_pat", "key", "credential", "auth", "sig=", "signature=")
+_PLACE_CLUES = ("://", "private key", "auth", "bearer ", "cookie", "key=", "hooks.slack", "/webhooks/", "identified ")
+_PROGRAM_CLUES = (
+    *("curl", "http", "mysql", "mariadb", "mongo", "sshpass", " login", "redis-cli", "sqlcmd", "ldap", "zip "),
+    *("openssl", "keytool", "twine", "gh secret"),
 )
-_VALUE = r"""(?:\\?"[^"\n]{1,400}"|'[^'\n]{1,400}'|["']?[^\s"'&;,]+)"""
-_KEY_CLUES = "sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox npm_ hf_ pypi- aiza ya29."
-_NAME_CLUES = ("secret", "token", "pass", "pwd", "_pat", "key", "credential")
-# A pattern runs only on text that holds one of its clues. Group 1 is kept, and the rest of the match is the secret.
-_SECRETS = (
-    (("private key",), r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}KEY-----|\Z)"),
-    (
-        tuple(_KEY_CLUES.split()),
-        r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|hf_|pypi-|AIza|ya29\.)[\w-]{16,}",
-    ),
-    (("akia", "asia"), r"()\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"),
-    (("eyj",), r"()\beyJ[\w-]{8,2000}\.[\w-]{8,4000}\.[\w-]*"),
-    (("://",), r"(://[^\s/:@]{0,100}:)[^\s/]{1,400}(?=@)"),
-    (
-        ("authorization", "bearer"),
-        r"(?i)(\b(?:authorization[\"']?: ?[\"']?(?:bearer |basic |token )?|bearer (?=\S{12})))[^\s\"']+",
-    ),
-    (("cookie:",), r"(?i)(\b(?:set-)?cookie: )[^\n\"']+"),
-    (
-        _NAME_CLUES,
-        rf"(?i)({_SECRET_NAME}(?:_(?-i:[A-Z\d_]{{1,30}}))?\\?[\"']?[ \t]{{0,3}}[=:](?![=:])[ \t]{{0,3}}){_VALUE}",
-    ),
-    (_NAME_CLUES, rf"(?i)(--[\w-]{{0,30}}?{_SECRET_NAME} )(?!-){_VALUE}"),
-    (("password", "access_key"), r"(?i)(password (?=')|access_key (?=\S{16}))(?:'[^'\n]{1,400}'|\S+)"),
-    (("://",), r"(://)[\w-]{16,200}(?=@)"),
-    (("key=", "sig=", "signature=", "auth="), r"(?i)([?&](?:key|sig|[\w-]{0,20}signature|auth)=)[^\s&\"']+"),
-    (("hooks.slack", "/webhooks/"), r"(hooks\.slack\.com/|/api/webhooks/)[^\s\"']+"),
-    (("gh secret", "redis-cli"), rf"(\b(?:gh secret|redis-cli)\b[^\n|;]{{0,200}}? (?:--body|-b|-a) ){_VALUE}"),
-    (("curl",), r"(\bcurl\b[^\n|;]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{1,100}:)[^\s\"']+"),
-    (
-        ("mysql", "mongo", "sshpass", "docker login"),
-        rf"(\b(?:(?:mysql|mongo)\w{{0,8}}|sshpass|docker login)\b[^\n|;]{{0,200}}? -p ?){_VALUE}",
-    ),
-)
+_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"+/_-" else 32 for byte in range(128)).ljust(256)
+_SHORTEST_RANDOM = 16
+
+
+def find_secrets(text: str) -> list[tuple[int, int]]:
+    """The start and end of whatever looks like a credential or a random value. They may overlap."""
+    lowered = text.lower()
+    found: list[tuple[int, int]] = []
+    if _holds_any(lowered.replace("passed", ""), _NAME_CLUES):
+        from loopwatch.core.secrets import by_name
+
+        found += by_name.find(text)
+    if _holds_any(lowered, _PLACE_CLUES) or ("-" in text and _holds_any(lowered, _PROGRAM_CLUES)):
+        from loopwatch.core.secrets import by_place
+
+        found += by_place.find(text)
+    if any(map(_may_be_random, text.encode("ascii", "replace").translate(_WORD_BYTES).split())):
+        from loopwatch.core.secrets import by_look
+
+        found += by_look.find(text)
+    return found
+
+
+def _holds_any(text: str, clues: tuple[str, ...]) -> bool:
+    return any(map(text.__contains__, clues))
+
+
+def _may_be_random(word: bytes) -> bool:
+    """False for a short word, and for a path or a name that is made of short lower-case words."""
+    if len(word) < _SHORTEST_RANDOM:
+        return False
+    pieces = word.replace(b"-", b" ").replace(b"_", b" ").replace(b"/", b" ").split()
+    return not all(
+        len(piece) < _SHORTEST_RANDOM and piece.isalpha() and piece[1:] == piece[1:].lower() for piece in pieces
+    )
+
+
+def replace_spans(text: str, spans: list[tuple[int, int]], replacement: Callable[[str], str]) -> str:
+    """Spans that overlap or touch are replaced as one."""
+    merged: list[list[int]] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    parts, position = [], 0
+    for start, end in merged:
+        parts += [text[position:start], replacement(text[start:end])]
+        position = end
+    return "".join(parts) + text[position:]
 
 
 def mask_secrets(text: str) -> str:
-    lowered = text.lower()
-    for clues, pattern in _SECRETS:
-        for clue in clues:
-            if clue in lowered:
-                text = re.sub(pattern, rf"\1{MASK}", text)
-                break
-    return text
+    spans = find_secrets(text)
+    return replace_spans(text, spans, lambda secret: MASK) if spans else text
 
 
 def strip_escapes(text: str) -> str:
@@ -69,7 +85,12 @@ def printable(text: str) -> str:
 def excerpt(text: str, limit: int = 120) -> str:
     """One short, printable line with secrets masked, which cannot open or close a note's tag."""
     # Mask before cutting, since half a secret no longer looks like one.
-    line = " ".join(mask_secrets(printable(text[: limit + 1000])).split())
+    return identifier(mask_secrets(printable(text[: limit + 1000])), limit)
+
+
+def identifier(text: str, limit: int = 120) -> str:
+    """Like `excerpt`, with nothing masked. It is for the id of a session or an agent, which is random but no secret."""
+    line = " ".join(printable(text[: limit + 1000]).split())
     if "<" in line:
         line = re.sub(r"(?i)<(?=\s*/?\s*(?:loop-guard|system-reminder))", "&lt;", line)
     return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -9,7 +9,7 @@ from loopwatch.clients.records import Abort, Echo, Record, Usage
 from loopwatch.core.alerts import Alert, Loop
 from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Text, Turn
-from loopwatch.core.safe_text import excerpt
+from loopwatch.core.safe_text import excerpt, identifier
 from loopwatch.forensics.analysis.scores import Scores, verdict
 from loopwatch.forensics.costs.spending import Spending
 from loopwatch.forensics.reading.sessions import SessionLog
@@ -168,4 +168,4 @@ class _Tally:
 
 
 def _model_name(model: object) -> str:
-    return excerpt(str(model), 80) or UNKNOWN_MODEL
+    return identifier(str(model), 80) or UNKNOWN_MODEL

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from loopwatch.core.events import Call, Text
-from loopwatch.core.safe_text import excerpt
+from loopwatch.core.safe_text import identifier
 from loopwatch.forensics.analysis.scores import LOOP_REPS, reasons
 from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.diagnosis.doubling import check_doubling
@@ -29,7 +29,7 @@ _CAUSES = {
 def diagnose(session: SessionLog, settings: Mapping[str, Any], baseline: list[SessionReport] | None) -> Diagnosis:
     report = analyse(session, settings)
     threshold, warnings = check_threshold(report, baseline)
-    warnings += (f"Skipped {excerpt(str(skip), 400)}" for skip in session.skipped)
+    warnings += (f"Skipped {identifier(str(skip), 400)}" for skip in session.skipped)
     tests = [check_doubling(session.records()), check_leaks(session.events()), threshold]
     outputs = (event for event in session.events() if isinstance(event, Call | Text))
     enough = len(list(islice(outputs, _FEWEST_OUTPUTS))) == _FEWEST_OUTPUTS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import Observation, observe
-from loopwatch.core.safe_text import excerpt, mask_secrets, printable
+from loopwatch.core.safe_text import identifier, mask_secrets, printable
 from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import LoopReport, SessionReport
 from loopwatch.forensics.sharing.masking import masked
@@ -123,7 +123,7 @@ class _Lanes:
         if agent not in self._lanes:
             if agent not in self._looping and len(self._lanes.keys() - self._looping) >= _MOST_QUIET_LANES:
                 return self._others
-            self._lanes[agent] = Lane(excerpt(f"subagent {agent}", 60))
+            self._lanes[agent] = Lane(identifier(f"subagent {agent}", 60))
         return self._lanes[agent]
 
     def in_order(self) -> list[Lane]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from loopwatch.clients.records import Abort, Echo, Facts, Record, Row, UnknownRowError, Usage
 from loopwatch.core.events import Event
 from loopwatch.core.safe_text import excerpt
-from loopwatch.forensics.discovery import READERS, TRACE, LogFile, Source, sources
+from loopwatch.forensics.discovery import READERS, TRACE, LogFile, Source, rows_of, sources
 from loopwatch.forensics.reading import traces
 from loopwatch.forensics.rows import Skip, UnreadableError, note, rows
 
@@ -56,7 +56,7 @@ class SessionLog:
         reader = READERS[file.client](self.facts, file.head.session_id if file.head.parent_id else None)
         lost = partial(note, self.skipped, file.path)
         own_agent = self.source.main.head.session_id if self.source.main.head.parent_id else None
-        for line, row in chain(rows(file.path, self.skipped), [(None, None)]):
+        for line, row in chain(rows_of(file, self.skipped), [(None, None)]):
             try:
                 for record in reader.finish() if row is None else reader.take(row):
                     if not _well_formed(record):

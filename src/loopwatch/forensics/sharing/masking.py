@@ -1,12 +1,14 @@
-"""Masks what should not leave a person's machine: secrets in a call's arguments, and their home folder."""
+"""Masks secrets in a call's arguments, and a person's home folder in text."""
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from loopwatch.core.safe_text import MASK, mask_secrets, strip_escapes
+from loopwatch.core.safe_text import MASK, mask_secrets
+from loopwatch.core.secrets import is_reference
+from loopwatch.core.secrets.by_name import names_a_secret
 
 _HOME = "/HOME"  # Still an absolute path, so that a replay resolves relative ones as before.
 _HOMES = (
@@ -17,27 +19,33 @@ _HOMES = (
 # Claude Code names folders after paths, with dashes for slashes.
 _DASHED_HOME = re.compile(r"(?<![\w-])(?:[A-Za-z]-)?-(?:home|Users)-[\w.]+")
 
+Mask = Callable[[str], str]
 
-def masked(value: Any, mask: Callable[[str], str] = mask_secrets) -> Any:
-    """Any JSON value. A member is also a secret when its name says so, as in {"password": "..."}."""
+
+def masked(value: Any, in_text: Mask = mask_secrets, whole: Mask = lambda secret: MASK) -> Any:
+    """Any JSON value. `in_text` masks the secrets in a string, and `whole` a member that is one by its name."""
     if isinstance(value, dict):
         return {
-            mask(name): MASK if isinstance(item, str | int) and _names_a_secret(name) else masked(item, mask)
+            in_text(name): whole(str(item)) if _is_secret(name, value) else masked(item, in_text, whole)
             for name, item in value.items()
         }
     if isinstance(value, list):
-        return [masked(item, mask) for item in value]
-    return mask(value) if isinstance(value, str) else value
+        return [masked(item, in_text, whole) for item in value]
+    return in_text(value) if isinstance(value, str) else value
 
 
-def for_sharing(text: str) -> str:
-    # A colour code in front of a secret would hide where it starts.
-    return _DASHED_HOME.sub("-HOME", _homes(Path.home()).sub(_HOME, mask_secrets(strip_escapes(text))))
+def _is_secret(name: str, members: dict[str, Any]) -> bool:
+    """As in {"password": "..."} and {"name": "PASSWORD", "value": "..."}."""
+    item = members[name]
+    if type(item) not in (str, int) or is_reference(str(item)):
+        return False
+    if name.lower() == "value":
+        return any(names_a_secret(str(members.get(key, ""))) for key in ("name", "Name", "key", "Key"))
+    return names_a_secret(name)
 
 
-@lru_cache
-def _names_a_secret(name: str) -> bool:
-    return mask_secrets(f"{name}: x") != f"{mask_secrets(name)}: x"
+def without_homes(text: str) -> str:
+    return _DASHED_HOME.sub("-HOME", _homes(Path.home()).sub(_HOME, text))
 
 
 @cache

@@ -64,11 +64,3 @@ def sender(registered_for: str, payload: "dict[str, Any]") -> str:
     """The client that sent a payload. Copilot also runs Claude Code's hooks, and stamps each payload."""
     stamped = "timestamp" in payload and "prompt_id" not in payload and "tool_use_id" not in payload
     return "copilot" if registered_for == "claude-code" and stamped else registered_for
-
-
-# The two names below go once their last users have moved to `CLIENTS`.
-PACKAGES = having(REGISTRATION)
-
-
-def load(client: str, part: str) -> "Any":
-    return CLIENTS[client].hook_adapter() if part == HOOK else CLIENTS[client]._module(part)

@@ -4,7 +4,7 @@ import json
 from typing import Any, TypedDict
 
 from loopwatch.clients import log_tail, payloads, protocol
-from loopwatch.clients.claude_code import tools
+from loopwatch.clients.claude_code import log_so_far, tools
 from loopwatch.clients.claude_code.results import NOTIFICATION
 from loopwatch.clients.payloads import text
 from loopwatch.clients.protocol import Hook, HookAdapter, Reply, UnknownPayloadError
@@ -19,6 +19,7 @@ class Memory(TypedDict, total=False):
     batches: dict[str, int]  # How many batch events each agent has had.
     responses: dict[str, str]  # The response that made each call, by the call's id, until a batch event is seen.
     reports_each_call: bool  # A call has had an event of its own.
+    reports_reads: bool  # So has a successful read, which the usual registration leaves to the batch event.
 
 
 def read(payload: dict[str, Any]) -> Hook | None:
@@ -27,7 +28,7 @@ def read(payload: dict[str, Any]) -> Hook | None:
         moment=protocol.AFTER_TOOL,
         can_toast=hook.agent_id is None,  # The client hides a subagent's.
         can_note=True,
-        log_path=_log_path(hook),
+        log_path=log_so_far.path_of(hook.log_path, hook.agent_id),
         can_stop=event in ("PreToolUse", "PostToolUse", "PostToolBatch", "Stop"),
     )
     match event:
@@ -59,53 +60,61 @@ def read(payload: dict[str, Any]) -> Hook | None:
 
 
 def place(hook: Hook, memory: Memory) -> Hook | None:
-    event, agent = hook.payload["hook_event_name"], hook.agent_id or ""
+    offsets = memory.setdefault("log_offsets", {})
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
-        log_tail.skip_to_end(hook.log_path, memory.setdefault("log_offsets", {}))
-    elif hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
-        hook = hook._replace(events=(*_catch_up(hook, memory), *hook.events))
-    # Until a batch event has been seen, there may be none registered to end a batch, so the log has to say.
-    batches = memory.setdefault("batches", {})
-    if batches or event == "PostToolBatch":
-        hook = hook._replace(batch=str(batches.get(agent, 0)))
-    else:
-        hook = hook._replace(batch=memory.get("responses", {}).get(text(hook.payload, "tool_use_id")) or None)
-    if event in ("PostToolUse", "PostToolUseFailure"):
-        memory["reports_each_call"] = True
-    elif event == "PostToolBatch":
-        remember(batches, agent, batches.get(agent, 0) + 1, payloads.MOST_AGENTS)
-        if memory.get("reports_each_call"):
-            hook = hook._replace(events=tuple(map(_denied_unless_rejected, hook.events)))
-    return hook
+        log_tail.skip_to_end(hook.log_path, offsets)
+    words: list[Text] = []
+    if hook.moment in (protocol.AFTER_TOOL, protocol.STOP):
+        response = log_so_far.latest_response(log_tail.new_lines(hook.log_path, offsets))
+        words = log_so_far.words_in(response)
+        if response and not hook.model:
+            hook = hook._replace(model=text(response[-1], "model")[:100])
+        if not memory.get("batches"):
+            for call_id, response_id in log_so_far.call_ids_in(response):
+                remember(memory.setdefault("responses", {}), call_id, response_id)
+    hook = hook._replace(batch=_batch_of(hook, memory))
+    match hook.payload["hook_event_name"]:
+        case "PostToolUse" | "PostToolUseFailure":
+            hook = _place_call(hook, memory)
+        case "PostToolBatch":
+            hook = _place_batch(hook, memory)
+    return hook._replace(events=(*words, *hook.events))
 
 
-def _denied_unless_rejected(event: Any) -> Any:
-    """A call that ran has had an event of its own. One that is new in the batch never ran, whatever the wording."""
-    return event._replace(refused=True) if isinstance(event, Call) and event.error is None else event
+def _batch_of(hook: Hook, memory: Memory) -> str | None:
+    """Until a batch event has been seen, there may be none registered to end a batch, so the log has to say."""
+    batches = memory.get("batches", {})
+    if batches or hook.payload["hook_event_name"] == "PostToolBatch":
+        return str(batches.get(hook.agent_id or "", 0))
+    return memory.get("responses", {}).get(text(hook.payload, "tool_use_id")) or None
 
 
-def _log_path(hook: Hook) -> str:
-    path = text(hook.payload, "transcript_path")
-    return f"{path.removesuffix('.jsonl')}/subagents/agent-{hook.agent_id}.jsonl" if hook.agent_id else path
+def _place_call(hook: Hook, memory: Memory) -> Hook:
+    """Put the reads that ran before this call in front of it. The batch event would report them out of order."""
+    memory["reports_each_call"] = True
+    if hook.payload["hook_event_name"] == "PostToolUse" and hook.payload["tool_name"] in tools.READS:
+        memory["reports_reads"] = True
+    if memory.get("reports_reads"):
+        return hook
+    reads = log_so_far.reads_before(hook.log_path, text(hook.payload, "tool_use_id"))
+    return hook._replace(events=(*reads, *hook.events))
 
 
-def _catch_up(hook: Hook, memory: Memory) -> list[Text]:
-    """The words of the latest response, if the log has gained them. `memory` keeps the response of each call."""
-    texts: list[Text] = []
-    in_response = False
-    lines = log_tail.new_lines(hook.log_path, memory.setdefault("log_offsets", {}))
-    for row in log_tail.newest_first(lines, b'"assistant"', b'"user"'):
-        if row.get("type") == "user" and in_response:
-            break
-        if row.get("type") != "assistant" or not isinstance(message := row.get("message"), dict):
-            continue
-        in_response = True
-        for block in reversed(message["content"]) if isinstance(message.get("content"), list) else ():
-            if (kind := text(block, "type")) in ("text", "thinking"):
-                texts.insert(0, Text(text(block, kind), kind))
-            elif kind == "tool_use" and not memory.get("batches"):
-                remember(memory.setdefault("responses", {}), text(block, "id")[:100], text(message, "id")[:100])
-    return texts
+def _place_batch(hook: Hook, memory: Memory) -> Hook:
+    batches, agent = memory.setdefault("batches", {}), hook.agent_id or ""
+    remember(batches, agent, batches.get(agent, 0) + 1, payloads.MOST_AGENTS)
+    return hook._replace(events=tuple(_with_outcome(call, memory) for call in hook.events if isinstance(call, Call)))
+
+
+def _with_outcome(call: Call, memory: Memory) -> Call:
+    """Decide what became of a call whose text in the batch shows no failure. One that was seen before is skipped."""
+    if call.error is not None or call.refused:
+        return call
+    if call.tool in tools.READS and not memory.get("reports_reads"):
+        return call._replace(error=False)  # A failure would have had an event of its own.
+    if memory.get("reports_each_call"):
+        return call._replace(refused=True)  # It would have had an event if it had run, whatever the wording.
+    return call
 
 
 def answer(hook: Hook, reply: Reply) -> str:

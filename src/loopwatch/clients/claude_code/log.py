@@ -101,6 +101,10 @@ class Reader(LogReader):
         model, batch, content = message.get("model") or "", message.get("id"), message["content"]
         if model == "<synthetic>":  # An API error or a filler, in the client's own words.
             return
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        inherited = [self.facts.is_inherited(f"{batch} {_identity(block)}", self.agent_id) for block in blocks]
+        if batch and inherited and all(inherited):
+            return
         usage = message.get("usage") or {}
         tokens = sum(usage.get(kind) or 0 for kind in _TOKEN_KINDS)
         before = self.counted.get(batch or "", 0)
@@ -108,7 +112,7 @@ class Reader(LogReader):
             self.counted[batch] = max(tokens, before)
         if tokens > before or not before:
             yield Usage(model, tokens - before, agent, at)
-        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        for block in blocks:
             kind = block["type"]
             if kind == "tool_use":
                 given = arguments(block.get("input"))
@@ -125,6 +129,11 @@ class Reader(LogReader):
                 yield finished(call._replace(refused=True) if call.error and row.get("toolDenialKind") else call)
         if not (results or row.get("isMeta") or row.get("isCompactSummary")):
             yield from _prompt(content, agent, at)
+
+
+def _identity(block: Row) -> object:
+    """What tells a block from the others of its message. A copy of the row gets a new id of its own."""
+    return block.get("id") or block.get("text") or block.get("thinking")
 
 
 def _prompt(content: object, agent: str | None, at: float | None) -> Iterator[Record]:

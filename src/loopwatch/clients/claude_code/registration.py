@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from loopwatch.clients.claude_code.tools import READS
 from loopwatch.clients.registering.commands import TIMEOUT_SECONDS, find_program
 from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError, dig
 from loopwatch.clients.registering.registration import Plugin, Registration, folder_from, hooks_all_disabled
@@ -53,6 +54,7 @@ REGISTRATION = Registration(
     before_tool="PreToolUse",
     after_failure="PostToolUseFailure",
     tool_events=("PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    narrow_matchers={"PostToolUse": f"^(?!({'|'.join(READS)})$)"},
     # An event that it does not know can make an old client drop every hook in the file, other people's too.
     first_versions={"SubagentStart": (2, 0, 44), "PostToolUseFailure": (2, 0, 56), "PostToolBatch": (2, 1, 118)},
     handler=lambda command: {"type": "command", "command": command.line, "timeout": TIMEOUT_SECONDS},

@@ -8,6 +8,9 @@ from loopwatch.clients.payloads import text, text_of, tool_of
 from loopwatch.core.events import Call
 from loopwatch.core.observation import SHELL_TOOLS
 
+# The text that the model gets says all about these, so the batch event can report them.
+READS = ("Read", "Grep", "Glob")
+
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _MOST_NUMBERED_LINES = 5_000
 
@@ -33,6 +36,11 @@ def from_batch(fields: dict[str, Any]) -> Call:
     return finished(call._replace(output=output, error=exited or None))
 
 
+def from_log(use: dict[str, Any], result: dict[str, Any]) -> Call:
+    output, error = text_of(result.get("content")), bool(result.get("is_error"))
+    return finished(Call(use["name"], use["input"], output, error, call_id=text(use, "id")[:100]))
+
+
 def succeeded(payload: dict[str, Any]) -> Call:
     call, response = pending(payload), payload.get("tool_response")
     if not isinstance(response, dict):
@@ -42,6 +50,8 @@ def succeeded(payload: dict[str, Any]) -> Call:
     if call.tool in _EDIT_TOOLS:
         replaced = {"old_source": response["old_source"]} if "old_source" in response else {}
         return call._replace(input={**call.input, **replaced})
+    if call.tool in ("Grep", "Glob") and isinstance(response.get("filenames"), list):
+        return call._replace(output=_found(call.tool, response))
     return call._replace(output=_shown(response))
 
 
@@ -54,6 +64,15 @@ def _command(call: Call, response: dict[str, Any]) -> Call:
     if response.get("persistedOutputPath"):
         output += "\n[...]\n"
     return call._replace(output=output, refused=response.get("interrupted") is True)
+
+
+def _found(tool: str, response: dict[str, Any]) -> str:
+    if response.get("mode") in ("content", "count"):
+        return text(response, "content") or "No matches found"
+    if not (names := response["filenames"]):
+        return "No files found"
+    heading = f"Found {len(names)} file\n" if len(names) == 1 else f"Found {len(names)} files\n"
+    return heading + text_of(names) if tool == "Grep" else text_of(names)
 
 
 def _shown(response: dict[str, Any]) -> str:

@@ -6,11 +6,19 @@ from pathlib import Path
 
 from loopwatch.clients.codex import tools
 from loopwatch.clients.codex.log_calls import Calls
+from loopwatch.clients.codex.log_copies import Copies
 from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import Facts, Head, LogReader, Record, Row, UnknownRowError, Usage, arguments, moment
 from loopwatch.core.events import Compact, Text, Turn
 
-_BOOKKEEPING = ("session_meta", "world_state", "inter_agent_communication", "inter_agent_communication_metadata")
+_BOOKKEEPING = (
+    "dynamic_tools_updated",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "realtime_item",
+    "security_risk_score",
+    "world_state",
+)
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 _CALL_EVENTS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
@@ -20,7 +28,7 @@ _CALL_ITEMS = ("CommandExecution", "FileChange", "McpToolCall")
 class Reader(LogReader):
     """Words and calls come from `response_item` rows: most `event_msg` rows say the same again."""
 
-    pattern = "*sessions/**/rollout-*.jsonl"
+    pattern = "*sessions/**/rollout-*.jsonl*"
 
     def __init__(self, facts: Facts, agent_id: str | None) -> None:
         super().__init__(facts, agent_id)
@@ -29,7 +37,8 @@ class Reader(LogReader):
         self.cwd = facts.cwd
         self.batch = 0
         self.responding = False
-        self.copied = False  # In a turn that a fork took from its parent.
+        self.copies = Copies(facts)
+        self.copied = False  # The row at hand is one that a fork took from its parent.
         self.has_usage_rows = False
         self.total_tokens = 0
 
@@ -50,10 +59,13 @@ class Reader(LogReader):
 
     @staticmethod
     def near(path: Path, head: Head) -> Iterable[tuple[Path, str]]:
-        return [(path.parent, "rollout-*.jsonl")]
+        return [(path.parent, "rollout-*.jsonl*")]
 
     def take(self, row: Row) -> Iterator[Record]:
         kind, at = row.get("type"), moment(row.get("timestamp"))
+        if kind in _BOOKKEEPING:
+            return
+        self.copied = self.copies.includes(row)
         if kind == "event_msg":
             yield from self._event(row["payload"], at)
         elif kind in ("response_item", "compacted") and self.copied:
@@ -67,7 +79,7 @@ class Reader(LogReader):
             yield from self._usage(row["payload"]["usage"], at)
         elif kind == "compacted":
             yield Compact(self.agent_id, at)
-        elif kind in _BOOKKEEPING:
+        elif kind == "session_meta":
             self.facts.version = self.facts.version or row["payload"].get("cli_version", "")
         else:
             raise UnknownRowError(kind)
@@ -84,7 +96,6 @@ class Reader(LogReader):
         kind, item = event["type"], event.get("item") or {}
         if kind == "task_started":
             yield from self.finish()
-            self.copied = "turn_id" in event and len(event["turn_id"]) > 8 and not self.facts.is_new(event["turn_id"])
         elif kind == "token_count" and event.get("info") and not self.has_usage_rows:
             total = event["info"]["total_token_usage"]["total_tokens"]
             if total != self.total_tokens:  # The row is repeated when only the rate limits change.

@@ -32,7 +32,7 @@ def read(payload: dict[str, Any]) -> Hook | None:
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=_started(payload), can_stop=True)
         case "AfterTool":
             return hook._replace(moment=protocol.AFTER_TOOL, events=(_finished(payload),), can_note=True, can_stop=True)
-        case "BeforeAgent" if payloads.is_sent_back(payload):
+        case "BeforeAgent" if payloads.is_sent_back(payload) or text(payload, "prompt").startswith(tools.NOT_PROMPTS):
             return None
         case "BeforeAgent":
             return hook._replace(moment=protocol.TURN_START, events=(Turn(),), can_note=True)

@@ -21,6 +21,8 @@ from loopwatch.clients.records import (
 from loopwatch.core.events import Call, Text, Turn
 
 _NOTICES = ("info", "warning", "error")
+# A patch rewrites what the model will be shown of earlier messages. What happened stays as it was.
+_NOT_MESSAGES = ("sessionId", "$set", "$rewindTo", "$patch")
 _ENDED = ("success", "error")
 
 
@@ -35,6 +37,11 @@ class Reader(LogReader):
     @staticmethod
     def folder(environ: Mapping[str, str]) -> Path:
         return Path(environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"
+
+    @staticmethod
+    def other_folders(environ: Mapping[str, str]) -> list[Path]:
+        """Inside the macOS sandbox, the client cannot write to its usual folder."""
+        return [Path(environ.get("GEMINI_CLI_HOME") or Path.home()) / ".cache" / ".gemini" / "tmp"]
 
     @staticmethod
     def recognise(row: Row, path: Path) -> Head | None:
@@ -52,7 +59,7 @@ class Reader(LogReader):
 
     def take(self, row: Row) -> Iterator[Record]:
         kind = row.get("type")
-        if kind is None and ("sessionId" in row or "$set" in row or "$rewindTo" in row):
+        if kind is None and any(key in row for key in _NOT_MESSAGES):
             for message in row.get("messages") or row.get("$set", {}).get("messages") or ():
                 yield from self.take(message)
             return
@@ -113,7 +120,7 @@ def response_text(part: Row | str) -> str:
 
 
 def _is_prompt(content: str | list[Row]) -> bool:
-    """Tool results and the opening context are also written as the user's."""
+    """Tool results, the opening context and the client's own remarks are also written as the user's."""
     if not isinstance(content, str) and any("functionResponse" in part for part in content):
         return False
-    return not text_of(content).startswith("<session_context>")
+    return not text_of(content).startswith(tools.NOT_PROMPTS)

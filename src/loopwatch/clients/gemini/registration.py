@@ -34,6 +34,7 @@ REGISTRATION = Registration(
     before_tool="BeforeTool",
     after_failure="AfterTool",
     tool_events=("BeforeTool", "AfterTool"),
+    narrow_matchers={"BeforeTool": "^invoke_agent$"},
     handler=lambda command: {
         "name": _NAME,
         "type": "command",

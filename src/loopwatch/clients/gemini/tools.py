@@ -6,6 +6,9 @@ from typing import Any
 from loopwatch.clients.shell_result import exit_code, exited
 from loopwatch.core.events import Call
 
+# The client writes these in the user's name.
+NOT_PROMPTS = ("<session_context>", "System: Potential loop detected", "System: Please continue")
+
 _WRAPPER = ("<untrusted_context>\n", "\n</untrusted_context>")
 _REFUSALS = (
     "Command was cancelled by user",

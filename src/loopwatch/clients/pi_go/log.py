@@ -85,7 +85,7 @@ def _tool(row: Row) -> str:
     return _TOOLS.get(name, name)
 
 
-def _outcome(content: str) -> tuple[str, bool]:
+def _outcome(content: str) -> tuple[str, bool | None]:
     try:
         response = json.loads(content)
     except ValueError:
@@ -96,6 +96,8 @@ def _outcome(content: str) -> tuple[str, bool]:
         return str(response["error"]), True
     if "stdout" in response or "exit_code" in response:
         output = "\n".join(str(response[name]) for name in ("stdout", "stderr") if response.get(name))
+        if response.get("running"):  # A background job, whose exit code of -1 only holds the place.
+            return output, None
         code = response.get("exit_code")
         return (f"Exit code {code}\n{output}", True) if code else (output, False)
     # Text is compared line by line, so it must not stay in JSON's one-line form.

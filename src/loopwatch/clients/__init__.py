@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from loopwatch.clients.protocol import HookAdapter
     from loopwatch.clients.records import LogReader
     from loopwatch.clients.registering.registration import Registration
+    from loopwatch.clients.usage import UsageReader
 
 HOOK, LOG, REGISTRATION, USAGE = "hook", "log", "registration", "usage"
 
@@ -39,6 +40,10 @@ class Client:
         registration: Registration = self._module(REGISTRATION).REGISTRATION
         return registration
 
+    def usage_reader(self) -> "UsageReader":
+        reader: UsageReader = self._module(USAGE).USAGE
+        return reader
+
     def _module(self, part: str) -> "ModuleType":
         # Not `importlib`, which a hook would have to import first.
         return __import__(f"loopwatch.clients.{self.package}.{part}", fromlist=[part])
@@ -46,10 +51,10 @@ class Client:
 
 DEFAULT_CLIENT = "claude-code"
 CLIENTS = {
-    "claude-code": Client("claude_code", HOOK, LOG, REGISTRATION),
-    "codex": Client("codex", HOOK, LOG, REGISTRATION),
-    "gemini": Client("gemini", HOOK, LOG, REGISTRATION),
-    "copilot": Client("copilot", HOOK, LOG, REGISTRATION),
+    "claude-code": Client("claude_code", HOOK, LOG, REGISTRATION, USAGE),
+    "codex": Client("codex", HOOK, LOG, REGISTRATION, USAGE),
+    "gemini": Client("gemini", HOOK, LOG, REGISTRATION, USAGE),
+    "copilot": Client("copilot", HOOK, LOG, REGISTRATION, USAGE),
     "qwen": Client("qwen", LOG),
     "pi-go": Client("pi_go", LOG),
 }

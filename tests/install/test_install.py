@@ -191,13 +191,13 @@ def test_the_before_tool_event_comes_and_goes_with_the_setting(sandbox, settings
         assert ("--no-before-tool" not in ours(settings)["UserPromptSubmit"]) == needed
 
 
-def test_codex_entries_go_last_and_stay_the_same_whatever_the_mode(sandbox):
+def test_codex_entries_go_last_and_stay_the_same(sandbox):
+    sandbox.configure('mode = "deny"')
     path = write(sandbox.home / USER_FILES["codex"], {"hooks": {"PostToolUse": [THEIR_GROUP]}})
     assert "approve" in sandbox.run("install", "--client", "codex").stdout
     document = json.loads(path.read_text())
     assert document["hooks"]["PostToolUse"][0] == THEIR_GROUP
     document["hooks"]["Stop"].append(THEIR_GROUP)
     write(path, document)
-    sandbox.configure('mode = "deny"')
     assert actions(sandbox.json("install", "--client", "codex")) == {"codex": "unchanged"}
     assert "moved up" in sandbox.run("uninstall").stdout

@@ -49,6 +49,9 @@ def install(
     scope: ScopeOption = Scope.USER,
     dry_run: DryRunOption = False,
     as_json: JsonOption = False,
+    before_tool: Annotated[
+        bool, typer.Option("--before-tool", help="Be ready to refuse calls, even if no setting here asks for that.")
+    ] = False,
 ) -> None:
     """Register the hooks with each assistant found on PATH."""
     clients = named_clients(client)
@@ -60,7 +63,7 @@ def install(
                 f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(_CLIENT_NAMES)}"
             )
         clients = with_scope(found, scope) or found
-    results = apply(plan_install, clients, scope, dry_run=dry_run)
+    results = apply(plan_install, Machine(before_tool=before_tool), clients, scope, dry_run=dry_run)
     report(results, dry_run=dry_run, as_json=as_json)
     if not dry_run and not as_json:
         console().print("To check that it works: loopwatch doctor")
@@ -80,13 +83,13 @@ def with_scope(clients: list[Registration], scope: Scope) -> list[Registration]:
 
 def apply(
     plan: Callable[[Machine, Registration, str], FileUpdate],
+    machine: Machine,
     clients: list[Registration],
     scope: Scope,
     *,
     dry_run: bool,
 ) -> list[dict[str, Any]]:
     """One client's broken file does not hold up the others."""
-    machine = Machine()
     results = []
     for client in clients:
         result: dict[str, Any] = {"client": client.name, "scope": scope.value}

@@ -12,6 +12,7 @@ from loopwatch.cli.install import (
     with_scope,
 )
 from loopwatch.install.changes import plan_uninstall
+from loopwatch.install.machine import Machine
 
 
 def uninstall(
@@ -23,7 +24,7 @@ def uninstall(
     """Remove loopwatch's hooks, and nothing else. Its settings and history stay."""
     # By default every client, since one may have left PATH after the install.
     clients = named_clients(client) if client else with_scope(named_clients(None), scope)
-    results = apply(plan_uninstall, clients, scope, dry_run=dry_run)
+    results = apply(plan_uninstall, Machine(), clients, scope, dry_run=dry_run)
     if not client:
         results = [result for result in results if result["action"] != "unchanged" or result["notes"]]
     report(results, dry_run=dry_run, as_json=as_json)

@@ -33,7 +33,7 @@ def plan_install(machine: Machine, client: Registration, scope: str) -> FileUpda
     if scope == "project":
         found = "" if find_program("loopwatch") else " It is not on your PATH now."
         notes.append(f"These hooks run `loopwatch` from PATH, and do nothing for anyone without it.{found}")
-        notes.append(f"{client.title} runs a project's hooks only once you trust the folder.")
+        notes.append(client.project_trust or f"{client.title} runs a project's hooks only once you trust the folder.")
     if scope == "local":
         notes.append("This file holds paths of this machine: keep it out of version control.")
     if not before_every_tool and any(e.event == client.before_tool and e.for_every_tool for e in file.ours()):
@@ -45,7 +45,7 @@ def plan_install(machine: Machine, client: Registration, scope: str) -> FileUpda
     if merged.text == file.text:
         return FileUpdate(file, file.saved, "unchanged", events, notes)
     notes.append(client.approval or f"Restart {client.title} if it is running.")
-    return FileUpdate(file, merged.content, "updated" if file.ours() else "installed", events, notes)
+    return FileUpdate(file, merged.content, "updated" if file.holds_ours else "installed", events, notes)
 
 
 def plan_uninstall(machine: Machine, client: Registration, scope: str) -> FileUpdate:
@@ -53,17 +53,22 @@ def plan_uninstall(machine: Machine, client: Registration, scope: str) -> FileUp
     notes = _other_scope_notes(machine, client, scope)
     if client.plugin(machine.project):
         notes.append(f"The loopwatch plugin is still on. To remove it: {client.program} plugin uninstall loopwatch")
-    if not file.ours():
+    if not file.holds_ours:
         return FileUpdate(file, file.saved, "unchanged", [], notes)
     stripped = file.with_only({})
     if client.approval and list(stripped.entries()) != [e for e in file.entries() if e not in file.ours()]:
         notes.append(f"Hooks that came after ours have moved up. {client.approval}")
     events = list(dict.fromkeys(entry.event for entry in file.ours()))
-    return FileUpdate(file, _as_before(machine, client, stripped, events), "removed", events, notes)
+    content = None if client.bridge else _as_before(machine, client, stripped, events)
+    return FileUpdate(file, content, "removed", events, notes)
 
 
 def _as_before(machine: Machine, client: Registration, stripped: HooksFile, events: list[str]) -> bytes | None:
-    """Removing leaves no trace of an empty list or file that was there before us. A backup can tell."""
+    """The content without our hooks, or None for no file.
+
+    Taking them out also takes out a list or a file that this leaves empty. If the person had that empty list or file
+    before we installed, the latest backup without our hooks shows it, and its bytes are given back.
+    """
     entry = client.entry("", machine.command(client, "project", before_tool=True))
     for path in backups_of(stripped.path, machine.state):
         with suppress(RefusedError):
@@ -102,7 +107,7 @@ def _other_scope_notes(machine: Machine, client: Registration, scope: str) -> li
     notes = []
     for other, path in machine.files(client).items():
         with suppress(RefusedError):
-            if other != scope and client.read(path).ours():
+            if other != scope and client.read(path).holds_ours:
                 removal = f"loopwatch uninstall --client {client.name} --scope {other}"
                 notes.append(f"There are hooks in {other} scope too. To remove those: {removal}")
     return notes

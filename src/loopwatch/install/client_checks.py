@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from loopwatch.clients.registering.bridge_file import BridgeFile
 from loopwatch.clients.registering.commands import Command, find_program
 from loopwatch.clients.registering.hooks_file import Entry, HooksFile, RefusedError
 from loopwatch.clients.registering.registration import HealthCheck, Registration
@@ -24,21 +25,7 @@ class _Source(NamedTuple):
 
 def check_client(machine: Machine, client: Registration) -> list[HealthCheck]:
     """Empty when the client has no hooks of ours, and its files can be read."""
-    checks, files, sources = [], [], []
-    for scope, path in machine.files(client).items():
-        try:
-            files.append(file := client.read(path))
-        except RefusedError as error:
-            checks.append(HealthCheck("fault", f"Cannot check {scope} scope: {error}.", "Correct that file."))
-            continue
-        if file.ours():
-            sources.append(_Source(scope, file, file.ours(), {}))
-    if plugin := client.plugin(machine.project):
-        try:
-            file = client.read(plugin.root / "hooks" / "hooks.json")
-            sources.append(_Source(_PLUGIN, file, list(file.entries()), {"CLAUDE_PLUGIN_ROOT": str(plugin.root)}))
-        except RefusedError as error:
-            checks.append(HealthCheck("fault", f"The plugin is damaged: {error}.", _mend(client, _PLUGIN)))
+    checks, files, sources = _read_sources(machine, client)
     if sources:
         for source in sources:
             checks.append(HealthCheck("ok", f"Registered in {source.file.path} ({source.scope})."))
@@ -47,6 +34,45 @@ def check_client(machine: Machine, client: Registration) -> list[HealthCheck]:
         checks += _check_doubles(client, sources)
         checks += client.obstacles(files)
     return checks
+
+
+def runs_before_every_tool(machine: Machine, client: Registration) -> bool | None:
+    """Whether our hooks can refuse any call. None if they are not registered at all. It starts no process."""
+    _, _, sources = _read_sources(machine, client)
+    if not sources:
+        return None
+    entries = (entry for source in sources for entry in source.entries)
+    return any(entry.event == client.before_tool and entry.for_every_tool for entry in entries)
+
+
+def _read_sources(machine: Machine, client: Registration) -> tuple[list[HealthCheck], list[HooksFile], list[_Source]]:
+    """What is wrong with the client's files, those that can be read, and those that hold hooks of ours."""
+    checks, files, sources = [], [], []
+    for scope, path in machine.files(client).items():
+        try:
+            files.append(file := client.read(path))
+        except RefusedError as error:
+            checks.append(HealthCheck("fault", f"Cannot check {scope} scope: {error}.", "Correct that file."))
+            continue
+        if isinstance(file, BridgeFile):
+            checks += _check_bridge(client, scope, file)
+        if file.ours():
+            sources.append(_Source(scope, file, file.ours(), {}))
+    if plugin := client.plugin(machine.project):
+        try:
+            file = client.read(plugin.root / "hooks" / "hooks.json")
+            sources.append(_Source(_PLUGIN, file, list(file.entries()), {"CLAUDE_PLUGIN_ROOT": str(plugin.root)}))
+        except RefusedError as error:
+            checks.append(HealthCheck("fault", f"The plugin is damaged: {error}.", _mend(client, _PLUGIN)))
+    return checks, files, sources
+
+
+def _check_bridge(client: Registration, scope: str, file: BridgeFile) -> Iterator[HealthCheck]:
+    if file.is_damaged:
+        message = f"{file.path} has been changed since it was installed, so {client.title} may fail to load it."
+        yield HealthCheck("fault", message, _mend(client, scope))
+    elif file.is_outdated:
+        yield HealthCheck("warning", f"{file.path} is from another version of loopwatch.", _mend(client, scope))
 
 
 def _check_command(machine: Machine, client: Registration, source: _Source) -> Iterator[HealthCheck]:

@@ -15,14 +15,15 @@ from loopwatch.storage.folders import locate, project_root
 
 
 class Machine:
-    def __init__(self) -> None:
+    def __init__(self, *, before_tool: bool = False) -> None:
+        """`before_tool` asks for that event even if no setting needs it."""
         self.folders = locate()
         self.state = Path(self.folders.state)
         self.root = project_root(os.getcwd())
         # A home folder that is kept in git is not the project of every folder below it.
         self.project = Path.cwd() if Path(self.root) == Path.home().resolve() else Path(self.root)
         self.settings = settings.load(self.folders, self.root, os.environ)
-        self.needs_before_tool = needs_before_tool(self.settings.values)
+        self.needs_before_tool = before_tool or needs_before_tool(self.settings.values)
 
     def files(self, client: Registration) -> dict[str, Path]:
         """The client's file for each scope. In the home folder, the "project" file would be the user's own."""

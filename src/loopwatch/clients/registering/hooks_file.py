@@ -47,20 +47,15 @@ class HooksFile:
 
     @classmethod
     def read(cls, path: Path, *, new_file: str = "{}\n", comments: bool = False) -> Self:
+        saved, text = read_saved(path)
+        file = cls(path, text if text.strip() else new_file, comments, saved)
         try:
-            if path.exists() and (not path.is_file() or path.stat().st_size > _SIZE_LIMIT):
-                raise ValueError(f"it is not a file of at most {_SIZE_LIMIT // 1_000_000} MB")
-            saved = path.read_bytes() if path.exists() else None
-            text = (saved or b"").decode("utf-8-sig")
-            file = cls(path, text if text.strip() else new_file, comments, saved)
             if not isinstance(file.data, dict) or not isinstance(file.hooks, dict):
                 raise ValueError('it must be a JSON object, and so must its "hooks"')
-        except UnicodeDecodeError:
-            raise RefusedError(f"cannot read {path}: it is not saved as UTF-8") from None
         except json.JSONDecodeError as error:
             raise RefusedError(f"cannot read {path}: not valid JSON at line {error.lineno}: {_cause(error)}") from None
-        except (ValueError, RecursionError, OSError) as error:
-            raise RefusedError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+        except (ValueError, RecursionError) as error:
+            raise RefusedError(f"cannot read {path}: {error}") from None
         return file
 
     @cached_property
@@ -95,6 +90,10 @@ class HooksFile:
     def ours(self) -> list[Entry]:
         return [entry for entry in self.entries() if is_ours(entry.command)]
 
+    @property
+    def holds_ours(self) -> bool:
+        return bool(self.ours())
+
     def with_only(self, wanted: Mapping[str, dict[str, Any]]) -> Self:
         """The file with just these entries of ours, by event. Old ones keep their position and new ones go last."""
         try:
@@ -123,6 +122,21 @@ class HooksFile:
     def _group_of(self, entry: Entry) -> dict[str, Any]:
         group: dict[str, Any] = self.hooks[entry.event][entry.place[2]]
         return group
+
+
+def read_saved(path: Path) -> tuple[bytes | None, str]:
+    """What is on disk, or None if there is no such file, and the same as text."""
+    try:
+        if not path.exists():
+            return None, ""
+        if not path.is_file() or path.stat().st_size > _SIZE_LIMIT:
+            raise RefusedError(f"cannot read {path}: it is not a file of at most {_SIZE_LIMIT // 1_000_000} MB")
+        saved = path.read_bytes()
+        return saved, saved.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RefusedError(f"cannot read {path}: it is not saved as UTF-8") from None
+    except OSError as error:
+        raise RefusedError(f"cannot read {path}: {error.strerror}") from None
 
 
 def dig(value: Any, *keys: str) -> Any:

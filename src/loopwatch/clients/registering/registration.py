@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from loopwatch.clients import CLIENTS
+from loopwatch.clients.registering.bridge_file import BridgeFile
 from loopwatch.clients.registering.commands import Command
 from loopwatch.clients.registering.hooks_file import HooksFile
 
@@ -56,9 +57,13 @@ class Registration:
     shell: str = "bash"
     windows_key: str = ""  # The handler's field for Windows, if it has one.
     approval: str = ""  # What the person must do before the client runs a new, changed or moved hook.
+    project_trust: str = ""  # When the client runs a project's hooks, if not just "once you trust the folder".
+    bridge: Path | None = None  # For a client with no command hooks: its part of the JavaScript that runs ours.
     plugin: Callable[[Path], Plugin | None] = lambda project: None
 
     def read(self, path: Path) -> HooksFile:
+        if self.bridge:
+            return BridgeFile.read_for(self.bridge, path)
         return HooksFile.read(path, new_file=self.new_file, comments=self.comments)
 
     def entry(self, event: str, command: Command, matcher: str = "*") -> Json:

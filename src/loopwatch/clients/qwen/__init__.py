@@ -1,1 +1,1 @@
-"""Qwen Code, whose logs can be read."""
+"""Qwen Code, whose hooks have the names of Claude Code's and behave differently."""

@@ -1,0 +1,1 @@
+"""opencode, which runs our hook through a JavaScript plugin."""

@@ -1,0 +1,1 @@
+"""The pi coding agent, which runs our hook through a JavaScript extension."""

@@ -85,7 +85,7 @@ class Engine:
         self.calls += 1
         if call.refused or not counted or not self._watches(call.agent_id):
             return None
-        if self._ignores(seen):
+        if self.ignores(seen):
             seen = _as_fresh_work(seen, self.calls)
         findings = agent.on_call(seen, self.calls)
         for loop in agent.loops:
@@ -98,6 +98,10 @@ class Engine:
 
     def has_seen(self, call: Call) -> bool:
         return self._agent(call.agent_id).has_seen(call.call_id)
+
+    def recent_steps(self, agent_id: str | None = None) -> list[Step]:
+        """This agent's latest calls in this turn, oldest first."""
+        return self._agent(agent_id).steps
 
     def last_step(self, agent_id: str | None = None) -> Step | None:
         """What the engine made of this agent's latest call in this turn."""
@@ -143,7 +147,7 @@ class Engine:
     def _watches(self, agent_id: str | None) -> bool:
         return bool(self._settings["enabled"] and (not agent_id or self._settings["watch_subagents"]))
 
-    def _ignores(self, seen: Observation) -> bool:
+    def ignores(self, seen: Observation) -> bool:
         if globs := self._settings["ignore_commands"]:
             from fnmatch import fnmatchcase
 
@@ -156,7 +160,7 @@ class Engine:
     def _refuse(self, pending: Observation) -> Alert | None:
         agent_id = pending.call.agent_id
         agent = self._agent(agent_id)
-        if not agent.loops or not self._watches(agent_id) or self._ignores(pending):
+        if not agent.loops or not self._watches(agent_id) or self.ignores(pending):
             return None
         return self._policy.refuse(agent, agent_id, pending, self.calls + 1)
 

@@ -7,8 +7,19 @@ import stat
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Protocol
 
-from loopwatch.clients.registering.hooks_file import HooksFile, RefusedError
+from loopwatch.clients.registering.hooks_file import RefusedError
+
+
+class ReadFile(Protocol):
+    """A file as it was when it was read."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def saved(self) -> bytes | None: ...
 
 
 def backups_of(path: Path, state: Path) -> list[Path]:
@@ -16,7 +27,7 @@ def backups_of(path: Path, state: Path) -> list[Path]:
     return sorted((state / "backups").glob(f"{_backup_prefix(path)}-*"), reverse=True)
 
 
-def save(file: HooksFile, content: bytes | None, state: Path) -> Path | None:
+def save(file: ReadFile, content: bytes | None, state: Path) -> Path | None:
     """Write the file, or delete it for None. Returns the backup of what it held."""
     target = file.path.resolve()
     try:
@@ -41,7 +52,7 @@ def _back_up(path: Path, content: bytes, state: Path) -> Path:
     # Not beside the file: settings can hold keys, and a copy in a project would be committed.
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     (state / "backups").mkdir(mode=0o700, exist_ok=True)
-    backup = state / "backups" / f"{_backup_prefix(path)}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.json"
+    backup = state / "backups" / f"{_backup_prefix(path)}-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}{path.suffix}"
     backup.touch(mode=0o600)
     backup.write_bytes(content)
     return backup

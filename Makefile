@@ -44,4 +44,7 @@ bench-detection: .venv/.installed-bench
 
 $(CLIENTS): tests/clients/package.json
 	cd tests/clients && npm install --no-audit --no-fund
+	@# Qwen Code and pi need Node 22.19 or later.
+	node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b >= 2219 ? 0 : 1)' \
+		|| micromamba create -q -y -p "$(CURDIR)/tests/clients/node_modules/.node" -c conda-forge nodejs=22.22.3
 	@touch $@

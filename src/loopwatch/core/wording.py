@@ -7,7 +7,7 @@ from loopwatch.core.alerts import Nudge
 from loopwatch.core.detectors.base import Finding
 from loopwatch.core.observation import EDIT, READ, Observation
 from loopwatch.core.paths import relative
-from loopwatch.core.safe_text import MASK, excerpt
+from loopwatch.core.safe_text import MASK, excerpt, identifier
 
 _TOAST_ERROR_LENGTH = 90
 _FIRMER_ADVICE = (
@@ -21,7 +21,8 @@ def guard_note(text: str) -> str:
 
 
 def subagent_title(agent_id: str, name: str) -> str:
-    return "subagent " + excerpt(f"{name} ({agent_id[:8]})" if name else agent_id, 60)
+    # Some clients open every id with the same words, so it is the end that tells two apart.
+    return "subagent " + identifier(f"{name} ({agent_id[-8:]})" if name else agent_id, 60)
 
 
 def _toast(who: str, text: str) -> str:

@@ -22,9 +22,12 @@ class Settings:
 
     def __init__(self) -> None:
         self.problems: dict[str, None] = {}
-        self._by_folder: dict[str, Mapping[str, Any]] = {}
+        self._by_folder: dict[str, settings.Resolved] = {}
 
     def at(self, cwd: str) -> Mapping[str, Any]:
+        return self.resolved_at(cwd).values
+
+    def resolved_at(self, cwd: str) -> settings.Resolved:
         """A trace, or a log from another machine, gets the settings of the current project."""
         if cwd not in self._by_folder:
             project = folders.project_root(cwd if _is_here(cwd) else os.getcwd())
@@ -32,5 +35,5 @@ class Settings:
             self.problems |= dict.fromkeys(map(str, resolved.problems))
             if not resolved.values["enabled"]:
                 self.problems[f"no detector ran where {resolved.sources['enabled']} sets `enabled` to false"] = None
-            self._by_folder[cwd] = resolved.values
+            self._by_folder[cwd] = resolved
         return self._by_folder[cwd]

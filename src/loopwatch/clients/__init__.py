@@ -55,9 +55,14 @@ CLIENTS = {
     "codex": Client("codex", HOOK, LOG, REGISTRATION, USAGE),
     "gemini": Client("gemini", HOOK, LOG, REGISTRATION, USAGE),
     "copilot": Client("copilot", HOOK, LOG, REGISTRATION, USAGE),
-    "qwen": Client("qwen", LOG),
+    "opencode": Client("opencode", HOOK, LOG, REGISTRATION, USAGE),
+    "qwen": Client("qwen", HOOK, LOG, REGISTRATION, USAGE),
+    "pi": Client("pi", HOOK, LOG, REGISTRATION, USAGE),
+    "cursor": Client("cursor", HOOK),
+    "vscode": Client("vscode", HOOK),
     "pi-go": Client("pi_go", LOG),
 }
+_RUN_BY_OTHERS = ("claude-code", "copilot", "cursor")  # Other programs read these clients' hook settings too.
 
 
 def having(part: str) -> dict[str, Client]:
@@ -66,6 +71,18 @@ def having(part: str) -> dict[str, Client]:
 
 
 def sender(registered_for: str, payload: "dict[str, Any]") -> str:
-    """The client that sent a payload. Copilot also runs Claude Code's hooks, and stamps each payload."""
-    stamped = "timestamp" in payload and "prompt_id" not in payload and "tool_use_id" not in payload
-    return "copilot" if registered_for == "claude-code" and stamped else registered_for
+    """The client that sent a payload. Raises UnknownHostError for a program that is none of ours."""
+    is_claude_code = "prompt_id" in payload and "session_id" in payload and "hook_event_name" in payload
+    if registered_for not in _RUN_BY_OTHERS or (is_claude_code and registered_for == "claude-code"):
+        return registered_for
+    from loopwatch.clients import senders
+
+    return senders.of_shared_hook(registered_for, payload)
+
+
+def session_owner(client: str) -> str:
+    """The name under which a client's sessions are stored.
+
+    A prompt from VS Code can look just like one from Copilot, and must still start a turn in the right session.
+    """
+    return "copilot" if client == "vscode" else client

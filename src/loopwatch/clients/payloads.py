@@ -11,6 +11,18 @@ from loopwatch.core.wording import guard_note
 AgentMemory = TypeVar("AgentMemory")
 
 MOST_AGENTS = 50
+_MOST_STAMPS = 40
+_STAMP_FIELDS = (
+    "hook_event_name",
+    "timestamp",
+    "session_id",
+    "agent_id",
+    "prompt",
+    "tool_use_id",
+    "tool_name",
+    "tool_input",
+    "tool_result",
+)
 _END_YOUR_TURN = (
     "Every further tool call will be refused. End your turn now, and say what you tried and what blocks you."
 )
@@ -61,8 +73,16 @@ def stamp(payload: dict[str, Any]) -> str | None:
     """An id for an event that has none: the same in each copy that a second registration brings."""
     if not payload.get("timestamp"):
         return None
-    keys = ("hook_event_name", "timestamp", "session_id", "tool_name", "tool_input", "tool_result")
-    return digest(json.dumps([payload.get(key) for key in keys], sort_keys=True))
+    return digest(json.dumps([payload.get(key) for key in _STAMP_FIELDS], sort_keys=True))
+
+
+def is_second_copy(stamp: str | None, stamps: list[str]) -> bool:
+    """Whether another registration has brought this event already. `stamps` is stored, and keeps the latest."""
+    if stamp in stamps:
+        return True
+    if stamp:
+        stamps[:] = [*stamps[-_MOST_STAMPS:], stamp]
+    return False
 
 
 def is_sent_back(payload: dict[str, Any]) -> bool:

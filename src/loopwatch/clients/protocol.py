@@ -19,6 +19,10 @@ class UnknownPayloadError(ValueError):
     """The payload has no shape that this client is known to send. The message never quotes its content."""
 
 
+class UnknownHostError(UnknownPayloadError):
+    """A program that we do not serve has run a hook that was meant for another. The message is its name."""
+
+
 class Hook(NamedTuple):
     """One payload, understood. The `can_` fields say what an answer to it is able to do."""
 

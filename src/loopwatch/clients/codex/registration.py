@@ -74,6 +74,7 @@ REGISTRATION = Registration(
     before_tool="PreToolUse",
     after_failure="PostToolUse",
     tool_events=("PreToolUse", "PostToolUse"),
+    narrow_matchers={"PreToolUse": "^apply_patch$"},
     handler=lambda command: {
         "type": "command",
         "command": command.sh,

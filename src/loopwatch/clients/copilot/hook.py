@@ -11,7 +11,6 @@ from loopwatch.core.events import Call, Compact, Text, Turn
 
 _OF_NO_INTEREST = ("SubagentStop", "SessionEnd", "Notification", "PermissionRequest", "ErrorOccurred")
 _NOTIFICATION = "<system_notification>"
-_MOST_STAMPS = 40
 
 
 class AgentMemory(TypedDict, total=False):
@@ -80,10 +79,8 @@ def place(hook: Hook, memory: Memory) -> Hook | None:
         # registration's copy, and each has to be refused, so none is skipped.
         own["batch"] = text(hook.payload, "timestamp")[:40] or None
         return hook._replace(batch=own["batch"], model=own.get("model", ""))
-    if stamp := payloads.stamp(hook.payload):
-        if stamp in (stamps := memory.get("stamps", [])):
-            return None
-        memory["stamps"] = [*stamps[-_MOST_STAMPS:], stamp]
+    if payloads.is_second_copy(payloads.stamp(hook.payload), memory.setdefault("stamps", [])):
+        return None
     if hook.moment in (protocol.SESSION_START, protocol.TURN_START):
         own["batch"] = None
         log_tail.skip_to_end(hook.log_path, offsets)

@@ -21,8 +21,9 @@ def guard_note(text: str) -> str:
 
 
 def subagent_title(agent_id: str, name: str) -> str:
-    # Some clients open every id with the same words, so it is the end that tells two apart.
-    return "subagent " + identifier(f"{name} ({agent_id[-8:]})" if name else agent_id, 60)
+    # Some clients open every id with the same words, and then it is the end that tells two apart.
+    short_id = agent_id[:8] if agent_id[:8].isalnum() else agent_id[-8:]
+    return "subagent " + identifier(f"{name} ({short_id})" if name else agent_id, 60)
 
 
 def _toast(who: str, text: str) -> str:

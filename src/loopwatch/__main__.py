@@ -1,4 +1,4 @@
-"""The `loopwatch` command. A hook never loads the command-line libraries."""
+"""The `loopwatch` command. A hook and the status line never load the command-line libraries."""
 
 import sys
 
@@ -9,6 +9,10 @@ def main() -> None:
         from loopwatch.runtime.process import run
 
         run(arguments[1:])
+    elif arguments == ["status", "--line"]:
+        from loopwatch.runtime.status_line import run as print_status_line
+
+        print_status_line()
     else:
         from loopwatch.cli.app import run as run_command
 

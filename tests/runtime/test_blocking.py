@@ -77,6 +77,8 @@ def test_scripts_and_the_next_session_learn_of_a_stop(sandbox, session):
     assert sandbox.run("log", "--session", session.id, "--check").returncode == 0
     session.fail()
     assert sandbox.run("log", "--session", session.id, "--check").returncode == 1
+    assert sandbox.run("log", "--session", "other", "--check").returncode == 1
+    Session(sandbox, "other").succeed()
     assert sandbox.run("log", "--session", "other", "--check").returncode == 0
     assert not session.prompt()
     summary = toast_in(Session(sandbox, "second").event("SessionStart", source="startup"))

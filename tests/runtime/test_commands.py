@@ -39,7 +39,7 @@ def test_log_shows_an_alert_with_its_calls_and_filters(sandbox, session):
         "call 2: pytest [red]x",
     ):
         assert expected in shown
-    assert 'ignore_commands = ["pytest [[]red]x[[]/red]"]' in shown
+    assert "loopwatch dismiss" in shown and "ignore_commands" not in shown
     assert "\x1b" not in shown
 
     def sessions(*filters):

@@ -169,7 +169,11 @@ def test_sessions_expire(sandbox, session):
         in_process(session, Session(sandbox, "later").failure())
     with closing(sqlite3.connect(session.state / store.FILE_NAME)) as database:
         keys = [key for (key,) in database.execute("SELECT key FROM records")]
-    assert sorted(keys) == [b"agent:claude-code:later:", b"session:claude-code:later"]
+    assert sorted(keys) == [
+        b"activity:1:later:claude-code",
+        b"agent:2:claude-code:later:",
+        b"session:claude-code:later",
+    ]
     assert len(sandbox.json("log")) == 1
 
 

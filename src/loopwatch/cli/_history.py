@@ -1,33 +1,88 @@
-"""What `log` and `stats` have in common: reading the alert history through filters."""
+"""What the commands about past alerts have in common. The history may be long, so it is never all in memory."""
 
+import json
 import os
-from typing import Annotated, Any
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from loopwatch.cli._output import UsageError, complain
-from loopwatch.forensics.scan import parse_since
+from loopwatch.core.outcomes import Outcome
+from loopwatch.forensics.scanning.filters import parse_since
 from loopwatch.forensics.wording import counted
-from loopwatch.storage import folders, history
+from loopwatch.storage import dismissals, folders, history, outcomes
 
 SinceOption = Annotated[str | None, typer.Option(metavar="WHEN", help="An age such as 12h or 7d, or a date.")]
 ProjectOption = Annotated[str | None, typer.Option(metavar="PATH", help="A project's folder, or part of its name.")]
+SessionOption = Annotated[str | None, typer.Option(metavar="ID", help="A session's id, or the start of it.")]
 
 
-def read_alerts(since: str | None, project: str | None) -> list[dict[str, Any]]:
+class PastAlert(NamedTuple):
+    row: history.AlertRow
+    line: dict[str, Any]  # The row as it was written.
+    outcome: Outcome | None  # Of its loop. None for a contract's alert, and for one from before outcomes were kept.
+    dismissed: bool  # It, or another alert about its loop.
+
+
+def start_of(since: str | None) -> float:
     try:
-        start = parse_since(since).timestamp() if since else 0
+        return parse_since(since).timestamp() if since else 0
     except ValueError:
         raise UsageError(
             f"--since takes an age such as 12h or 7d, or a date such as 2026-03-01, not {since!r}"
         ) from None
-    state = folders.locate().state
-    alerts, unreadable = history.read(state)
-    if unreadable:
-        complain(f"{os.path.join(state, history.FILE_NAME)}: passed over {counted(unreadable, 'damaged line')}")
+
+
+def project_filter(project: str | None) -> Callable[[str], bool]:
+    """A test of a project's root against `--project`."""
     if project and os.path.isdir(project):
-        root = folders.project_root(project)
-        alerts = [alert for alert in alerts if alert["project"] == root]
-    elif project:
-        alerts = [alert for alert in alerts if project.casefold() in alert["project"].casefold()]
-    return [alert for alert in alerts if alert["time"] >= start]
+        wanted = folders.project_root(project)
+        return lambda root: root == wanted
+    return lambda root: (project or "").casefold() in root.casefold()
+
+
+def scratch_database() -> closing[sqlite3.Connection]:
+    """A temporary database, which SQLite moves to the disk as it grows."""
+    return closing(sqlite3.connect(""))
+
+
+def read_alerts(since: str | None, project: str | None) -> Iterator[PastAlert]:
+    """Oldest first. The options are checked at once, and damaged lines are reported at the end."""
+    return _read(folders.locate().state, start_of(since), project_filter(project))
+
+
+def _read(state: str, start: float, is_in_project: Callable[[str], bool]) -> Iterator[PastAlert]:
+    dismissed_loops = {dismissal["loop"] for dismissal in dismissals.standing(state)}
+    damaged = 0
+    with scratch_database() as database:
+        _load_outcomes(database, state)
+        for line in history.lines(state):
+            if line is None:
+                damaged += 1
+            elif line["time"] >= start and is_in_project(line["project"]):
+                row = history.completed(line)
+                query = "SELECT outcome FROM outcomes WHERE loop = ?"
+                found = database.execute(query, (json.dumps(row["loop_id"]),)).fetchone()
+                outcome = Outcome(*json.loads(found[0])) if found else None
+                yield PastAlert(row, line, outcome, row["loop_id"] in dismissed_loops)
+    _report_damage(state, history.FILE_NAME, damaged)
+
+
+def _load_outcomes(database: sqlite3.Connection, state: str) -> None:
+    database.execute("CREATE TABLE outcomes (loop TEXT PRIMARY KEY, outcome TEXT)")
+    damaged = 0
+    for entry in outcomes.read(state, time.time()):
+        if entry is None:
+            damaged += 1
+        else:
+            database.execute("REPLACE INTO outcomes VALUES (?, ?)", [json.dumps(part) for part in entry])
+    _report_damage(state, outcomes.FILE_NAME, damaged)
+
+
+def _report_damage(state: str, file_name: str, lines: int) -> None:
+    if lines:
+        complain(f"{os.path.join(state, file_name)}: passed over {counted(lines, 'damaged line')}")

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from loopwatch.cli._output import JsonOption, complain, console, print_json
 from loopwatch.cli._state import in_this_project
-from loopwatch.core.safe_text import mask_secrets
-from loopwatch.core.settings import SETTINGS
+from loopwatch.core.safe_text import MASK, mask_secrets
+from loopwatch.core.settings import SETTINGS, is_secret
 from loopwatch.forensics.wording import one_line, short_path
 from loopwatch.storage import folders, project, settings
 from loopwatch.storage.store import Records
@@ -21,6 +21,7 @@ _DEFAULT = "default"
 
 def config(
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of a settings file.")] = False,
+    test_sinks: Annotated[bool, typer.Option("--test-sinks", help="Send a test alert to each sink.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show each setting for this project, and where it came from."""
@@ -28,6 +29,11 @@ def config(
         from loopwatch.storage.settings_check import schema as settings_schema
 
         print_json(settings_schema())
+        return
+    if test_sinks:
+        from loopwatch.cli._sink_test import try_sinks
+
+        try_sinks(as_json)
         return
     report = in_this_project(_report)
     if as_json:
@@ -44,7 +50,8 @@ def _report(records: Records, root: str) -> dict[str, Any]:
         source = resolved.sources.get(key, _DEFAULT)
         if source == settings.ENVIRONMENT:
             source = folders.VARIABLE_PREFIX + key.replace(".", "_").upper()
-        listed[key] = {"value": value, "source": source, "meaning": SETTINGS[key].meaning}
+        shown = MASK if is_secret(key) and value else value
+        listed[key] = {"value": shown, "source": source, "meaning": SETTINGS[key].meaning}
     return {
         "files": dict(zip(("user", "project"), settings.files(home, root), strict=True)),
         "state": home.state,

@@ -1,45 +1,82 @@
-"""`loopwatch stats`: the alert history, counted."""
+"""`loopwatch stats`: the alert history, counted, and how often a loop ended well."""
 
 from collections import Counter
 
+from rich.console import Console
 from rich.table import Table
 
 from loopwatch.cli._history import ProjectOption, SinceOption, read_alerts
 from loopwatch.cli._output import JsonOption, console, print_json
-from loopwatch.forensics.wording import counted, short_path
+from loopwatch.cli._recovery import GROUPS, LOGGED, NUDGED, Arms, Recovery, Stats, count
+from loopwatch.core.outcomes import OUTCOMES
+from loopwatch.forensics.wording import counted, one_line, short_path
 
-_GROUPS = ("detector", "action", "client", "project")
 _ROWS = 10
 
 
 def stats(since: SinceOption = None, project: ProjectOption = None, as_json: JsonOption = False) -> None:
-    """Count past alerts by detector, action, client and project."""
-    alerts = read_alerts(since, project)
-    loops = Counter((alert["session"], alert["loop"]) for alert in alerts if alert["loop"])
-    totals = {
-        "alerts": len(alerts),
-        "sessions": len({alert["session"] for alert in alerts}),
-        "loops": len(loops),
-        "loops_alerted_again": sum(count > 1 for count in loops.values()),
-    }
-    groups = {group: Counter(alert[group] for alert in alerts) for group in _GROUPS}
+    """Count past alerts, and show how often agents recovered with a nudge and without."""
+    report = count(read_alerts(since, project))
     if as_json:
-        print_json(totals | {f"by_{group}": dict(counts.most_common()) for group, counts in groups.items()})
+        print_json(report.model_dump())
         return
     out = console()
-    if not alerts:
+    if not report.alerts:
         out.print("No alerts match." if since or project else "No alerts so far.")
         return
     out.print(
-        f"{counted(totals['alerts'], 'alert')} in {counted(totals['sessions'], 'session')}. "
-        f"Of {counted(totals['loops'], 'loop')}, {totals['loops_alerted_again']} got more than one alert."
+        f"{counted(report.alerts, 'alert')} in {counted(report.sessions, 'session')}. "
+        f"Of {counted(report.loops, 'loop')}, {report.loops_alerted_again:,} got more than one alert, "
+        f"and you dismissed {report.dismissed:,}."
     )
+    _show_recovery(out, report)
+    _show_counts(out, report)
+
+
+def _show_recovery(out: Console, report: Stats) -> None:
+    recovery = report.recovery
+    ends: Counter[str] = Counter()
+    for arm in recovery.overall.values():
+        ends.update({name: getattr(arm, name) for name in OUTCOMES})
+    parts = [f"{number:,} {name}" for name, number in ends.items()]
+    if report.loops_without_outcome:
+        parts.append(f"{report.loops_without_outcome:,} with no outcome")
+    if parts:
+        out.print(f"Outcomes: {', '.join(parts)}.")
+    if not recovery.overall:
+        return
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Recovered", "Nudged", "Only logged"):
+        table.add_column(heading, overflow="fold")
+    _add_arms(table, "All loops", recovery.overall)
+    for title, groups in (("By detector", recovery.by_detector), ("By model", recovery.by_model)):
+        table.add_row(title, style="bold")
+        for name, arms in groups.items():
+            _add_arms(table, f"  {one_line(name)}", arms)
+    out.print("", table)
+    out.print("\nThe brackets hold 95% intervals. Where two overlap, the gap may be chance.", style="dim")
+    if LOGGED not in recovery.overall:
+        out.print('To see what agents do with no nudge, work for a while with `mode = "log"`.', style="dim")
+
+
+def _add_arms(table: Table, name: str, arms: Arms) -> None:
+    table.add_row(name, _share(arms.get(NUDGED)), _share(arms.get(LOGGED)))
+
+
+def _share(arm: Recovery | None) -> str:
+    return f"{arm.recovered:,} of {arm.loops:,}, {arm.rate:.0%} ({arm.low:.0%}-{arm.high:.0%})" if arm else "-"
+
+
+def _show_counts(out: Console, report: Stats) -> None:
+    sections = {f"Alerts by {group}": getattr(report, f"by_{group}") for group in GROUPS}
+    if report.dismissed:
+        sections["Dismissed loops by detector"] = report.dismissed_by_detector
     table = Table(box=None, show_header=False, pad_edge=False)
     table.add_column(overflow="fold")
     table.add_column(justify="right")
-    for group, counts in groups.items():
+    for title, counts in sections.items():
         table.add_row()
-        table.add_row(f"By {group}", style="bold")
-        for name, count in counts.most_common(_ROWS):
-            table.add_row(f"  {short_path(name)}", f"{count:,}")
+        table.add_row(title, style="bold")
+        for name, number in list(counts.items())[:_ROWS]:
+            table.add_row(f"  {short_path(name)}", f"{number:,}")
     out.print(table)

@@ -10,7 +10,8 @@ MODES = LOG, WARN, DENY, STOP = ("log", "warn", "deny", "stop")
 
 # The keys and tables that run a command, name an address or spend money. A project's file or a variable may come
 # with somebody else's repository, so either can only switch one of these off.
-_USER_ONLY = ("notify_command", "judge")
+_USER_ONLY = ("notify_command", "notify_alerts", "webhook", "otlp", "judge")
+_WHICH_ALERTS = "Which alerts go: `stops`, also `repeated` warnings, every one that is `shown`, or `all`."
 
 SETTINGS = {
     "enabled": Setting(True, "Watch at all."),
@@ -23,6 +24,16 @@ SETTINGS = {
     "ignore_paths": Setting([], "Globs for files whose reads and edits never count."),
     "contract": Setting("", "The loop contract to enforce."),
     "notify_command": Setting("", "A shell command that gets alerts as JSON on stdin."),
+    "notify_alerts": Setting("repeated", _WHICH_ALERTS),
+    "webhook.url": Setting("", "The address to which alerts are posted."),
+    "webhook.format": Setting("json", "`json` for the alert's line of the history, or `slack`."),
+    "webhook.alerts": Setting("repeated", _WHICH_ALERTS),
+    "webhook.headers": Setting([], "Further HTTP headers, each as `Name: value`."),
+    "otlp.endpoint": Setting("", "The address of an OpenTelemetry collector that takes OTLP over HTTP."),
+    "otlp.alerts": Setting("all", _WHICH_ALERTS),
+    "otlp.headers": Setting([], "Further HTTP headers, each as `Name: value`."),
+    "across_sessions.enabled": Setting(True, "Watch for one failure that outlasts the sessions of a run."),
+    "across_sessions.limit": Setting(3, "Sessions that meet the failure before a nudge."),
     "judge.enabled": Setting(False, "Ask a model about loops that the rules cannot see."),
     "judge.client": Setting("", "The signed-in assistant that answers when there is no `url`."),
     "judge.url": Setting("", "The base address of a Chat Completions server."),
@@ -54,6 +65,11 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
 def is_user_only(key: str) -> bool:
     """Whether only the user's own config.toml may give this setting."""
     return key.partition(".")[0] in _USER_ONLY
+
+
+def is_secret(key: str) -> bool:
+    """Whether a setting's value must not be shown. Whoever has a webhook's address can post to it."""
+    return key in ("webhook.url", "webhook.headers", "otlp.headers")
 
 
 def mode_of(settings: Mapping[str, Any], detector: str) -> str:

@@ -10,6 +10,7 @@ from loopwatch.clients.registering.registration import HealthCheck
 from loopwatch.contracts.enforcement import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
+from loopwatch.install.sink_checks import check_sinks
 from loopwatch.storage import faults, history, project, store
 from loopwatch.storage.folders import open_private
 
@@ -18,7 +19,15 @@ _MOST_FAULTS = 5
 
 
 def check_loopwatch(machine: Machine) -> list[HealthCheck]:
-    return [*_check_settings(machine), *_check_store(machine), *_check_faults(machine)]
+    since = time.time() - _RECENT_DAYS * store.DAY
+    recent = [fault for fault in faults.recent(str(machine.state), most=1000) if fault["time"] > since]
+    of_hooks = [fault for fault in recent if "sink" not in fault]
+    return [
+        *_check_settings(machine),
+        *_check_store(machine),
+        *check_sinks(machine, recent),
+        *_check_faults(machine, of_hooks),
+    ]
 
 
 def _check_settings(machine: Machine) -> Iterator[HealthCheck]:
@@ -53,10 +62,8 @@ def _check_store(machine: Machine) -> Iterator[HealthCheck]:
         yield HealthCheck("warning", f"This project is muted until {_clock(muted_until)}.", "Run: loopwatch unmute")
 
 
-def _check_faults(machine: Machine) -> Iterator[HealthCheck]:
+def _check_faults(machine: Machine, rows: list[faults.Fault]) -> Iterator[HealthCheck]:
     """Only warnings, since a logged fault may have been mended since."""
-    since = time.time() - _RECENT_DAYS * store.DAY
-    rows = [row for row in faults.recent(str(machine.state), most=1000) if row["time"] > since]
     counts = Counter(row["message"] for row in rows)
     latest = {row["message"]: row for row in rows}
     fix = f"If it goes on, update loopwatch. Delete {machine.state / faults.FILE_NAME} to clear this list."

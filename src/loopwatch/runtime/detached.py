@@ -24,21 +24,13 @@ def start(module: str, message: Mapping[str, object], folder: str, environ: Mapp
     `folder` is its working folder, and must never be the project, whose files are not trusted.
     """
     package_parent = os.path.dirname(os.path.dirname(loopwatch.__file__))
-    _spawn([sys.executable, "-E", "-P", "-c", _RUN_MODULE, package_parent, module], message, folder, environ)
-
-
-def start_shell(command: str, message: Mapping[str, object], folder: str, environ: Mapping[str, str]) -> None:
-    _spawn(command, message, folder, environ)
-
-
-def _spawn(command: str | list[str], message: Mapping[str, object], folder: str, environ: Mapping[str, str]) -> None:
+    command = [sys.executable, "-E", "-P", "-c", _RUN_MODULE, package_parent, module]
     # A file cannot fill up as a pipe can, and a child that kept our stdout would keep the client waiting.
     with tempfile.TemporaryFile() as stdin:
         stdin.write(json.dumps(message).encode() + b"\n")
         stdin.seek(0)
         subprocess.Popen(
             command,
-            shell=isinstance(command, str),
             cwd=folder,
             env=environ,
             stdin=stdin,

@@ -1,15 +1,13 @@
 """One hook's work, in order: what is slow before the lock, one transaction, and the history after it."""
 
 import json
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.settings import LOG, STOP
-from loopwatch.runtime import contract_step, watch_step
+from loopwatch.runtime import contract_step, status_step, watch_step
 from loopwatch.runtime.transaction import Context, Transaction, session_state
-from loopwatch.storage import history, settings, store
+from loopwatch.storage import activity, settings, store
 from loopwatch.storage.folders import project_root
 from loopwatch.storage.store import DAY, Records
 
@@ -18,11 +16,8 @@ _KEPT_THROUGH_A_RESET = ("project", "contract")
 
 
 class _Handled(NamedTuple):
-    hook: Hook  # As the adapter placed it.
+    transaction: Transaction
     reply: Reply
-    history_rows: list[dict[str, Any]]
-    afterwards: list[Callable[[], None]]
-    notify_command: str
 
 
 class _Prepared(NamedTuple):
@@ -32,12 +27,13 @@ class _Prepared(NamedTuple):
     observed: watch_step.Observed
 
 
-def _session_key(context: Context, hook: Hook) -> str:
-    return f"session:{context.client}:{hook.session_id}"
+def session_key(client: str, session_id: str) -> str:
+    return f"session:{client}:{session_id}"
 
 
 def _agent_key(context: Context, hook: Hook) -> str:
-    return f"agent:{context.client}:{hook.session_id}:{hook.agent_id or ''}"
+    """With the version of the engine's state, so that two releases that share a store each keep their own counts."""
+    return f"agent:2:{context.client}:{hook.session_id}:{hook.agent_id or ''}"
 
 
 def answer(context: Context, hook: Hook) -> str:
@@ -50,9 +46,9 @@ def answer(context: Context, hook: Hook) -> str:
     else:
         if handled is None:
             return ""
-        hook, reply = handled.hook, handled.reply
+        hook, reply = handled.transaction.hook, handled.reply
         try:
-            _publish(context, handled)
+            _publish(handled.transaction)
         except Exception as error:
             reply = _with_toast(reply, _warn_of_fault(context, hook, error))
     return context.adapter.answer(hook, reply) if any(reply) else ""
@@ -60,7 +56,7 @@ def answer(context: Context, hook: Hook) -> str:
 
 def _handle(context: Context, hook: Hook, records: Records) -> _Handled | None:
     """None if loopwatch is switched off here, or the adapter skips the event."""
-    stored = records.get(_session_key(context, hook))
+    stored = records.get(session_key(context.client, hook.session_id))
     root = stored.get("project") or project_root(hook.cwd)
     resolved = settings.load(context.folders, root, context.environ, records)
     contract = contract_step.prepare(context, hook, records, session_state(root, stored), resolved.values)
@@ -73,12 +69,18 @@ def _handle(context: Context, hook: Hook, records: Records) -> _Handled | None:
     except (LookupError, TypeError, AttributeError):
         # State of a shape that this release does not know would fail again on every call.
         records.delete(_agent_key(context, hook))
-        records.put(_session_key(context, hook), {key: stored[key] for key in _KEPT_THROUGH_A_RESET if key in stored})
+        activity.delete(records, context.client, hook.session_id)
+        records.put(
+            session_key(context.client, hook.session_id),
+            {key: stored[key] for key in _KEPT_THROUGH_A_RESET if key in stored},
+        )
         raise
 
 
 def _update_session(context: Context, hook: Hook, records: Records, prepared: _Prepared) -> _Handled | None:
-    stored = records.get(_session_key(context, hook))  # Again, since another hook may have got the lock first.
+    stored = records.get(
+        session_key(context.client, hook.session_id)
+    )  # Again, since another hook may have got the lock first.
     if not stored:
         records.delete_expired()
     state = session_state(prepared.root, stored)
@@ -87,7 +89,7 @@ def _update_session(context: Context, hook: Hook, records: Records, prepared: _P
     handled = None
     if placed := context.adapter.place(hook, state["adapter"]):
         handled = _run_steps(Transaction(context, placed, records, state, prepared.settings.values), prepared)
-    records.put(_session_key(context, hook), dict(state))
+    records.put(session_key(context.client, hook.session_id), state)
     return handled
 
 
@@ -96,8 +98,14 @@ def _run_steps(transaction: Transaction, prepared: _Prepared) -> _Handled:
     agent_key = _agent_key(transaction.context, hook)
     transaction.engine.restore(state["totals"], hook.agent_id, records.get(agent_key), hook.agent_name)
 
+    if run := transaction.context.environ.get("LOOPWATCH_RUN", "").strip():
+        from loopwatch.runtime import run_step
+
+        run_step.join(transaction, run)
     watch_step.give_notices(transaction, prepared.settings.problems)
     watch_step.watch(transaction, prepared.observed)
+    if run:
+        run_step.watch(transaction, run)
     if transaction.settings["judge.enabled"]:
         from loopwatch.runtime import judge_step
 
@@ -107,23 +115,15 @@ def _run_steps(transaction: Transaction, prepared: _Prepared) -> _Handled:
     state["totals"], agent = transaction.engine.dump(hook.agent_id)
     records.put(agent_key, agent, _AGENT_SECONDS)
     reply = transaction.outbox.deliver()
-    return _Handled(
-        hook, reply, transaction.history_rows, transaction.afterwards, transaction.settings["notify_command"]
-    )
+    status_step.record(transaction, reply)
+    return _Handled(transaction, reply)
 
 
-def _publish(context: Context, handled: _Handled) -> None:
-    """Once the transaction is over: write the history, and only then start other processes."""
-    for row in handled.history_rows:
-        history.add(context.folders.state, row)
-    for work in handled.afterwards:
-        work()
-    for row in handled.history_rows:
-        repeated = row["level"] > 1 and row["action"] != LOG and row["toast"]
-        if handled.notify_command and (repeated or row["action"] == STOP):
-            from loopwatch.runtime import detached
+def _publish(transaction: Transaction) -> None:
+    if transaction.history_rows or transaction.afterwards:
+        from loopwatch.runtime.publishing import publish
 
-            detached.start_shell(handled.notify_command, row, context.folders.config, context.environ)
+        publish(transaction.context, transaction.history_rows, transaction.settings, transaction.afterwards)
 
 
 def log_fault(error: Exception, folder: str, now: float, client: str) -> None:

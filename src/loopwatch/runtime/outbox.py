@@ -94,6 +94,11 @@ class Outbox:
     def is_stopped(self) -> bool:
         return self._agent in self._stopped
 
+    @property
+    def holds_a_stop(self) -> bool:
+        """Whether this agent is stopped, or will be by the next hook that can."""
+        return self.is_stopped or self._agent in self._stops
+
     def _due_stop(self) -> str:
         """Not every client can end a turn, so a stopped agent's calls are refused until its next one."""
         if stop := self._stops.pop(self._agent, ""):

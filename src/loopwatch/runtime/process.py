@@ -9,12 +9,14 @@ from collections.abc import Mapping
 
 MOST_PAYLOAD_BYTES = 32 * 1024 * 1024
 _PIPE_CHUNK = 1024 * 1024
+_GEMINI_PREFIX = "GEMINI_CLI_"
 
 
 def run(arguments: list[str]) -> None:
     try:
         gc.disable()  # The process is over before there is any garbage worth collecting.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        _restore_variables()
         data = sys.stdin.buffer.read(MOST_PAYLOAD_BYTES + 1)
         while len(data) > MOST_PAYLOAD_BYTES and sys.stdin.buffer.read(_PIPE_CHUNK):
             pass  # The client would see a broken pipe otherwise.
@@ -23,6 +25,13 @@ def run(arguments: list[str]) -> None:
             sys.stdout.flush()
     finally:
         os._exit(0)  # Also skips the interpreter's clean-up, which takes as long as the work did.
+
+
+def _restore_variables() -> None:
+    """In CI, Gemini passes a hook only variables with its own prefix, so ours are also set under that prefix."""
+    for name in [name for name in os.environ if name.startswith(f"{_GEMINI_PREFIX}LOOPWATCH_")]:
+        if value := os.environ[name]:
+            os.environ.setdefault(name.removeprefix(_GEMINI_PREFIX), value)
 
 
 def _options(arguments: list[str]) -> dict[str, str]:

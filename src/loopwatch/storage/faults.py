@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from loopwatch.core.hashing import digest
 from loopwatch.core.safe_text import excerpt
@@ -12,6 +12,14 @@ from loopwatch.storage.folders import open_private
 FILE_NAME = "faults.jsonl"
 _MOST_BYTES = 200_000
 _MARK_SECONDS = 30 * 86_400
+
+
+class Fault(TypedDict):
+    version: int
+    time: float
+    client: str
+    message: str
+    sink: NotRequired[str]  # Set when an alert could not be delivered.
 
 
 def describe(error: BaseException) -> str:
@@ -24,18 +32,27 @@ def describe(error: BaseException) -> str:
 
 
 def record(folder: str, now: float, message: str, client: str = "") -> None:
+    _add(folder, Fault(version=1, time=now, client=client, message=excerpt(message, 300)))
+
+
+def record_undelivered(folder: str, now: float, sink: str, reason: str) -> None:
+    message = excerpt(f"an alert did not reach {sink}: {reason}", 300)
+    _add(folder, Fault(version=1, time=now, client="", message=message, sink=sink))
+
+
+def _add(folder: str, fault: Fault) -> None:
     path = os.path.join(folder, FILE_NAME)
     with suppress(OSError):
         if os.path.exists(path) and os.path.getsize(path) > _MOST_BYTES:
             os.replace(path, path + ".old")
-        journal.append(path, {"version": 1, "time": now, "client": client, "message": excerpt(message, 300)})
+        journal.append(path, fault)
 
 
-def recent(folder: str, most: int = 20) -> list[dict[str, Any]]:
-    """The latest faults, oldest first, each with its `time`, `client` and `message`."""
+def recent(folder: str, most: int = 20) -> list[Fault]:
+    """The latest faults, oldest first."""
     with suppress(OSError):
-        rows = journal.read(os.path.join(folder, FILE_NAME))
-        return [row for row in rows if row and {"time", "client", "message"} <= row.keys()][-most:]
+        rows = journal.read(os.path.join(folder, FILE_NAME), {"client": str, "message": str})
+        return [cast(Fault, row) for row in rows if row][-most:]
     return []
 
 

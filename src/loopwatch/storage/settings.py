@@ -1,6 +1,7 @@
 """The settings in force. Each source is validated when it changes, since pydantic is too slow for every hook."""
 
 import os
+import stat
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, cast
 
@@ -36,6 +37,8 @@ def files(folders: Folders, project: str) -> tuple[str, str]:
 
 def _content(path: str) -> bytes | OSError:
     try:
+        if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe would wait for ever.
+            return OSError(None, "it is not a file")
         with open(path, "rb") as file:
             return file.read(MOST_SETTINGS_BYTES + 1)
     except OSError as error:
@@ -59,14 +62,14 @@ def _checked(source: str, content: Any, records: "Records | None", *, trusted: b
         values, problems = settings_check.check_file(source, content, last_valid, trusted=trusted)
     checked = _CheckedSource(stamp=stamp, values=values, problems=problems)
     if records:
-        records.put(key, dict(checked))
+        records.put(key, checked)
     return checked
 
 
 def load(folders: Folders, project: str, environ: Mapping[str, str], records: "Records | None" = None) -> Resolved:
     """Later sources win. `records` keep each source's last valid settings; without them nothing is written."""
     user_file, project_file = files(folders, project)
-    contents: dict[str, Any] = {path: _content(path) for path in (user_file, project_file) if os.path.isfile(path)}
+    contents: dict[str, Any] = {path: _content(path) for path in (user_file, project_file) if os.path.lexists(path)}
     names = sorted(name for name in environ if name.startswith(VARIABLE_PREFIX) and name not in _NOT_SETTINGS)
     if names:
         contents[ENVIRONMENT] = {name: environ[name] for name in names}

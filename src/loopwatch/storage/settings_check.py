@@ -1,14 +1,25 @@
 """Validates settings key by key, so that a mistake costs only its own key."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.settings import SETTINGS, is_user_only
+from loopwatch.core.settings import SETTINGS, is_secret, is_user_only
 from loopwatch.storage.folders import MOST_SETTINGS_BYTES, USER_FILE, VARIABLE_PREFIX
 
 VERSION = 1
@@ -26,7 +37,29 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-_Mode = Annotated[Literal["log", "warn", "deny", "stop"], BeforeValidator(lambda value: str(value).strip().lower())]
+def _address(value: str) -> str:
+    """Empty, or an address in the form that is sent: trimmed, and with any other characters encoded."""
+    if not value.strip():
+        return ""
+    try:
+        address = TypeAdapter(AnyHttpUrl).validate_python(value.strip())
+    except ValidationError:
+        raise ValueError("should be an address that begins with http:// or https://") from None
+    if address.username or address.password:
+        raise ValueError("should hold no name or password: put those in `headers`")
+    return str(address)
+
+
+def _header(line: str) -> str:
+    if not re.fullmatch(r" *[\w-]+ *:[ -~]*", line, re.ASCII):
+        raise ValueError("should be a list of `Name: value`, in ASCII")
+    return line
+
+
+_ANY_CASE = BeforeValidator(lambda value: str(value).strip().lower())
+_Mode = Annotated[Literal["log", "warn", "deny", "stop"], _ANY_CASE]
+_Choice = Annotated[Literal["stops", "repeated", "shown", "all"], _ANY_CASE]
+_Address = Annotated[str, AfterValidator(_address)]
 _TYPES: dict[type, Any] = {
     bool: bool,
     int: Annotated[int, Field(le=1_000_000), BeforeValidator(_not_a_switch)],
@@ -34,8 +67,16 @@ _TYPES: dict[type, Any] = {
     str: str,
     list: Annotated[list[str], BeforeValidator(_as_list)],
 }
+# By whole key, or by the name of a key in any table.
 _SPECIAL_TYPES: dict[str, Any] = {
     "mode": _Mode,
+    "notify_alerts": _Choice,
+    "alerts": _Choice,
+    "webhook.format": Annotated[Literal["json", "slack"], _ANY_CASE],
+    "webhook.url": _Address,
+    "otlp.endpoint": _Address,
+    "headers": Annotated[list[Annotated[str, AfterValidator(_header)]], BeforeValidator(_as_list)],
+    "across_sessions.limit": Annotated[int, Field(le=20), BeforeValidator(_not_a_switch)],
     "similarity_threshold": Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)],
     "threshold": Annotated[int, Field(le=9), BeforeValidator(_not_a_switch)],
     "detection_window": Annotated[int, Field(le=40), BeforeValidator(_not_a_switch)],
@@ -43,7 +84,8 @@ _SPECIAL_TYPES: dict[str, Any] = {
 
 
 def _type_of(key: str) -> Any:
-    return _SPECIAL_TYPES.get(key.rpartition(".")[2]) or _TYPES[type(SETTINGS[key].default)]
+    special = _SPECIAL_TYPES.get(key) or _SPECIAL_TYPES.get(key.rpartition(".")[2])
+    return special or _TYPES[type(SETTINGS[key].default)]
 
 
 def schema() -> dict[str, Any]:
@@ -85,7 +127,8 @@ def _validated(key: str, value: Any, *, trusted: bool) -> Any:
         valid = TypeAdapter(_type_of(key)).validate_python(value)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Input ").removeprefix("Value error, ")
-        raise ValueError(f"{excerpt(repr(value), 40)} {reason.partition(', unable')[0]}") from None
+        shown = "it" if is_secret(key) else excerpt(repr(value), 40)
+        raise ValueError(f"{shown} {reason.partition(', unable')[0]}") from None
     switches_off = valid is False
     if is_user_only(key) and not trusted and not switches_off:
         raise ValueError(f"only your own {USER_FILE} may set it")

@@ -1,0 +1,168 @@
+"""Judges what became of a loop by what followed its first alert.
+
+    recovered    the agent got out: the failing call passed, its error changed, or the agent went on to other work
+    continued    the agent repeated the loop after the alert, and had not got out when its turn ended
+    stopped      loopwatch ended the turn, or the agent ended it with no further repeat and the problem still there
+    interrupted  the person ended the turn
+
+A loop that seemed to be over may come back, so an outcome is final only when the turn has ended.
+"""
+
+from typing import NamedTuple, TypedDict
+
+from loopwatch.core import jobs
+from loopwatch.core.alerts import Loop
+from loopwatch.core.observation import Observation
+
+OUTCOMES = RECOVERED, CONTINUED, STOPPED, INTERRUPTED = ("recovered", "continued", "stopped", "interrupted")
+# Who ended the turn, and how the agent got out. Each can be an outcome's reason.
+BY_AGENT, BY_LOOPWATCH, BY_PERSON = "agent", "loopwatch", "person"
+PASSED, NEW_ERROR, MOVED_ON = "passed", "new_error", "moved_on"
+
+# An agent may read for a long time before it meets a failure again, so it takes longer to count as having left one.
+_CALLS_TO_LEAVE_A_FAILURE = 10
+_CALLS_TO_LEAVE_A_STALL = 5
+
+
+class FollowedLoop(TypedDict):
+    """A loop that has had an alert. It is stored as JSON until newer ones push it out."""
+
+    id: str  # Its `loop_id` in the history.
+    number: int  # The engine's number for it, or 0 if the alert came from elsewhere.
+    detector: str
+    pattern: str
+    summary: str
+    repeats: int
+    alert_call: int
+    batch: str | None  # The model asked for the rest of the alert's batch before it could read the note.
+    calls_after: int  # This agent's calls from the first alert to the latest repeat.
+    calls_since_repeat: int
+    worked_since_repeat: bool  # One of those calls succeeded, and did more than look.
+    last_call_failed: bool
+    failure: str  # The pattern of the failure that it keeps meeting, or "" if its calls do not fail.
+    job: str  # What the failing call set out to do.
+    cleared: str  # PASSED or NEW_ERROR, once the job has had another result.
+    spans_turns: bool  # It repeated at the edge of a turn, so only the next turn can tell what became of it.
+    ended_by: str
+
+
+class Outcome(NamedTuple):
+    name: str | None  # None while nothing has followed that could tell.
+    reason: str
+    repeats: int
+    calls_after: int
+    final: bool
+
+
+def follow(
+    loop_id: str, *, number: int, detector: str, pattern: str, summary: str, repeats: int, alert_call: int
+) -> FollowedLoop:
+    return FollowedLoop(
+        id=loop_id,
+        number=number,
+        detector=detector,
+        pattern=pattern,
+        summary=summary,
+        repeats=repeats,
+        alert_call=alert_call,
+        batch=None,
+        calls_after=0,
+        calls_since_repeat=0,
+        worked_since_repeat=False,
+        last_call_failed=False,
+        failure="",
+        job="",
+        cleared="",
+        spans_turns=False,
+        ended_by="",
+    )
+
+
+def on_call(loop: FollowedLoop, seen: Observation, number: int, span: Loop | None) -> None:
+    """`span` is the engine's view of this loop, if one of the hook's events continued it."""
+    if number == loop["alert_call"]:
+        loop["batch"] = seen.call.batch
+        _note_result(loop, seen)
+    in_the_alerts_batch = seen.call.batch is not None and seen.call.batch == loop["batch"]
+    if number <= loop["alert_call"] or in_the_alerts_batch or seen.call.refused:
+        return
+    is_over = bool(loop["ended_by"]) or loop["cleared"] == PASSED
+    if span and span.last_call == number:
+        on_repeat(loop, span.repeats, span.summary)
+        _note_result(loop, seen)
+    elif is_over:
+        return
+    elif seen.failed and seen.pattern == loop["failure"]:
+        on_repeat(loop, loop["repeats"] + 1, loop["summary"])  # The engine's count may have restarted after an edit.
+    else:
+        _on_other_call(loop, seen)
+
+
+def on_repeat(loop: FollowedLoop, repeats: int, summary: str) -> None:
+    loop["calls_after"] += loop["calls_since_repeat"] + 1
+    loop["calls_since_repeat"] = 0
+    loop["worked_since_repeat"] = False
+    loop["cleared"] = ""
+    loop["ended_by"] = ""
+    if repeats >= loop["repeats"]:
+        loop["repeats"], loop["summary"] = repeats, summary
+
+
+def _note_result(loop: FollowedLoop, seen: Observation) -> None:
+    if seen.failed:
+        loop["failure"], loop["job"] = seen.pattern, jobs.main_job(seen)
+
+
+def _on_other_call(loop: FollowedLoop, seen: Observation) -> None:
+    loop["calls_since_repeat"] += 1
+    loop["last_call_failed"] = seen.failed
+    if not seen.failed and not seen.looks:
+        loop["worked_since_repeat"] = True
+    result_is_known = seen.failed or seen.call.error is not None
+    if loop["job"] and result_is_known and jobs.tries_again(seen, loop["job"]):
+        loop["cleared"] = NEW_ERROR if seen.failed else PASSED
+
+
+def on_turn_end(loop: FollowedLoop, ended_by: str) -> None:
+    if loop["spans_turns"] and ended_by != BY_LOOPWATCH:
+        if ended_by == BY_PERSON:
+            loop["spans_turns"] = False  # The prompt that starts the next turn.
+    elif not loop["ended_by"]:
+        loop["ended_by"] = ended_by
+
+
+def _way_out(loop: FollowedLoop) -> str:
+    """How the agent got out of the loop, or "" if it has not."""
+    calls = loop["calls_since_repeat"]
+    if loop["cleared"]:
+        return loop["cleared"]
+    if loop["failure"]:
+        has_left = calls >= _CALLS_TO_LEAVE_A_FAILURE and loop["worked_since_repeat"]
+    else:
+        finished_well = loop["ended_by"] == BY_AGENT and calls > 0 and not loop["last_call_failed"]
+        has_left = calls >= _CALLS_TO_LEAVE_A_STALL or finished_well
+    return MOVED_ON if has_left else ""
+
+
+def outcome_of(loop: FollowedLoop) -> Outcome:
+    name, reason = None, loop["ended_by"]
+    if way_out := _way_out(loop):
+        name, reason = RECOVERED, way_out
+    elif loop["ended_by"] == BY_LOOPWATCH:
+        name = STOPPED
+    elif loop["ended_by"] == BY_PERSON:
+        name = INTERRUPTED
+    elif loop["calls_after"]:
+        name = CONTINUED
+    elif loop["ended_by"] == BY_AGENT:
+        name = STOPPED
+    return Outcome(name, reason, loop["repeats"], loop["calls_after"], final=bool(loop["ended_by"]))
+
+
+def is_going_on(loop: FollowedLoop) -> bool:
+    return not loop["ended_by"] and not _way_out(loop)
+
+
+def abandoned(outcome: Outcome) -> Outcome:
+    """The final outcome of a loop whose session fell silent in the middle of a turn: it was closed or killed."""
+    return outcome._replace(name=outcome.name or INTERRUPTED, final=True)

@@ -1,0 +1,123 @@
+"""Says what recent sessions are doing, from the records that their hooks keep. It imports as little as a hook does."""
+
+import os
+from collections.abc import Collection
+from typing import TypedDict
+
+from loopwatch.storage import activity, dismissals, store
+from loopwatch.storage.activity import Activity, AgentActivity
+
+STATES = STOPPED, LOOPING, WORKING, IDLE = ("stopped", "looping", "working", "idle")
+
+
+class LoopStatus(TypedDict):
+    id: str  # That of its first alert.
+    detector: str
+    summary: str
+    repeats: int
+    calls_after: int
+
+
+class Budget(TypedDict):
+    used: float
+    limit: float
+
+
+class AgentStatus(TypedDict):
+    agent_id: str | None
+    name: str
+    model: str
+    state: str
+    calls: int
+    last_active: float
+    loop: LoopStatus | None
+    stop_reason: str | None
+
+
+class SessionStatus(TypedDict):
+    """`state`, `calls`, `last_active` and `loop` take in the subagents."""
+
+    session: str
+    client: str
+    project: str
+    run: str
+    model: str
+    state: str
+    calls: int
+    last_active: float
+    loop: LoopStatus | None
+    stop_reason: str | None
+    budgets: dict[str, Budget]
+    subagents: list[AgentStatus]
+
+
+def sessions(folder: str, now: float, start: float, session_prefix: str = "") -> list[SessionStatus]:
+    """The sessions that were active since `start`: those that need attention first, and then the latest first."""
+    if not os.path.exists(os.path.join(folder, store.FILE_NAME)):
+        return []
+    stored = store.using(folder, now, lambda records: activity.active_since(records, start, session_prefix))
+    dismissed = {project: dismissals.patterns(folder, project) for project in {each["project"] for each in stored}}
+    found = [_session_status(each, dismissed[each["project"]], now) for each in stored]
+    return sorted(found, key=lambda session: (STATES.index(session["state"]), -session["last_active"]))
+
+
+def _session_status(stored: Activity, dismissed: Collection[str], now: float) -> SessionStatus:
+    main = _agent_status(None, stored["main"], dismissed, now)
+    subagents = [_agent_status(agent_id, agent, dismissed, now) for agent_id, agent in stored["subagents"].items()]
+    # A stopped subagent does not stop its session: the parent is told, and carries on.
+    states = [main["state"], *(agent["state"] for agent in subagents if agent["state"] != STOPPED)]
+    return SessionStatus(
+        session=stored["session"],
+        client=stored["client"],
+        project=stored["project"],
+        run=stored["run"],
+        model=main["model"],
+        state=min(states, key=STATES.index),
+        calls=stored["calls"],
+        last_active=max(agent["last_active"] for agent in (main, *subagents)),
+        loop=next((agent["loop"] for agent in (main, *subagents) if agent["loop"]), None),
+        stop_reason=main["stop_reason"],
+        budgets={name: Budget(used=used, limit=limit) for name, (used, limit) in stored["budgets"].items()},
+        subagents=subagents,
+    )
+
+
+def _agent_status(agent_id: str | None, agent: AgentActivity, dismissed: Collection[str], now: float) -> AgentStatus:
+    is_active = agent["in_turn"] and now - agent["last_active"] < activity.SILENT_SECONDS
+    loop = _present_loop(agent, dismissed) if is_active and not agent["stopped"] else None
+    if agent["stopped"]:
+        state = STOPPED
+    elif loop:
+        state = LOOPING
+    else:
+        state = WORKING if is_active else IDLE
+    return AgentStatus(
+        agent_id=agent_id,
+        name=agent["name"],
+        model=agent["model"],
+        state=state,
+        calls=agent["calls"],
+        last_active=agent["last_active"],
+        loop=loop,
+        stop_reason=agent["stopped"] or None,
+    )
+
+
+def _present_loop(agent: AgentActivity, dismissed: Collection[str]) -> LoopStatus | None:
+    for loop in reversed(agent["loops"]):
+        if loop["id"] in agent["looping_in"] and loop["pattern"] not in dismissed:
+            return LoopStatus(
+                id=loop["id"],
+                detector=loop["detector"],
+                summary=loop["summary"],
+                repeats=loop["repeats"],
+                calls_after=loop["calls_after"],
+            )
+    return None
+
+
+def describe_budget(name: str, budget: Budget) -> str:
+    used, limit = budget["used"], budget["limit"]
+    if name == "cost_usd":
+        return f"${used:,.2f} of ${limit:,.2f}"
+    return f"{used:,.0f} of {limit:,.10g} {name.replace('_', ' ')}"

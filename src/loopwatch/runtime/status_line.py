@@ -1,0 +1,78 @@
+"""`loopwatch status --line`, which a status bar runs every few seconds. It loads no command-line library."""
+
+import json
+import os
+import select
+import sqlite3
+import sys
+import time
+from collections import Counter
+
+from loopwatch.core.safe_text import printable
+from loopwatch.runtime import status
+from loopwatch.runtime.status import IDLE, LOOPING, STATES, STOPPED, Budget, SessionStatus
+from loopwatch.storage import activity, folders
+
+_MOST_CHARACTERS = 80
+_STDIN_SECONDS = 0.2
+_MOST_STDIN_BYTES = 1024 * 1024
+
+
+def run() -> None:
+    now, session_id = time.time(), _session_on_stdin()
+    try:
+        if session_id:
+            found = status.sessions(folders.locate().state, now, 0, f"{session_id}:")
+        else:
+            found = status.sessions(folders.locate().state, now, now - activity.SILENT_SECONDS)
+        text = about_one(found) if session_id else about_all(found)
+    except (OSError, sqlite3.Error):
+        text = "loopwatch: no status, run `loopwatch doctor`"
+    sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+
+
+def _session_on_stdin() -> str:
+    """Claude Code describes its session on stdin. Other callers may leave stdin open and never write to it."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    if os.name == "posix" and not select.select([sys.stdin], [], [], _STDIN_SECONDS)[0]:
+        return ""
+    try:
+        session_id = json.loads(os.read(sys.stdin.fileno(), _MOST_STDIN_BYTES))["session_id"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    return session_id if isinstance(session_id, str) else ""
+
+
+def about_one(found: list[SessionStatus]) -> str:
+    if not found:
+        return "loopwatch: nothing heard yet"
+    session = found[0]
+    if trouble := _trouble(session):
+        return _shortened(f"{session['state']}: {trouble}")
+    parts = [session["state"], "1 call" if session["calls"] == 1 else f"{session['calls']:,} calls"]
+    if session["budgets"]:
+        name, budget = max(session["budgets"].items(), key=lambda item: _share_used(item[1]))
+        parts.append(status.describe_budget(name, budget))
+    return _shortened(", ".join(parts))
+
+
+def about_all(found: list[SessionStatus]) -> str:
+    counts = Counter(session["state"] for session in found)
+    text = ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state] and state != IDLE) or IDLE
+    if found and found[0]["state"] in (STOPPED, LOOPING):
+        text += f" | {os.path.basename(found[0]['project'])}: {_trouble(found[0])}"
+    return _shortened(text.replace("#", "♯"))  # tmux would read `#[...]` and `#{...}` in a command as its own markup.
+
+
+def _trouble(session: SessionStatus) -> str:
+    return session["stop_reason"] or (session["loop"]["summary"] if session["loop"] else "")
+
+
+def _share_used(budget: Budget) -> float:
+    return budget["used"] / budget["limit"] if budget["limit"] else 1
+
+
+def _shortened(text: str) -> str:
+    line = "loopwatch: " + " ".join(printable(text).split())
+    return line if len(line) <= _MOST_CHARACTERS else line[: _MOST_CHARACTERS - 1] + "…"

@@ -1,0 +1,70 @@
+"""What each session is doing, kept by its hooks for `loopwatch status`."""
+
+from typing import TYPE_CHECKING, TypedDict, cast
+
+from loopwatch.core.bounded import remember
+from loopwatch.storage.store import DAY, Records
+
+if TYPE_CHECKING:
+    from loopwatch.core.outcomes import FollowedLoop
+
+KEEP_SECONDS = 7 * DAY
+SILENT_SECONDS = 30 * 60  # After this long with no hook, a session is taken to have been closed.
+
+_MOST_SUBAGENTS = 40
+_PREFIX = "activity:1:"  # With the version of these records.
+
+
+class AgentActivity(TypedDict):
+    name: str
+    model: str
+    calls: int
+    last_active: float
+    in_turn: bool
+    stopped: str  # Why loopwatch ended its turn, until it is at work again.
+    loops: "list[FollowedLoop]"
+    looping_in: list[str]  # The ids of those that are going on.
+
+
+class Activity(TypedDict):
+    client: str
+    session: str
+    project: str
+    run: str
+    calls: int  # All agents together.
+    budgets: dict[str, tuple[float, float]]  # A contract's: what is used of each, and its limit.
+    main: AgentActivity
+    subagents: dict[str, AgentActivity]
+
+
+def new_agent() -> AgentActivity:
+    return AgentActivity(name="", model="", calls=0, last_active=0, in_turn=False, stopped="", loops=[], looping_in=[])
+
+
+def agent_in(activity: Activity, agent_id: str | None) -> AgentActivity:
+    """An agent's record, which is added if it is new."""
+    if not agent_id:
+        return activity["main"]
+    agent = activity["subagents"].get(agent_id) or new_agent()
+    remember(activity["subagents"], agent_id, agent, _MOST_SUBAGENTS)
+    return agent
+
+
+def load(records: Records, client: str, session_id: str, project: str) -> Activity:
+    blank = Activity(
+        client=client, session=session_id, project=project, run="", calls=0, budgets={}, main=new_agent(), subagents={}
+    )
+    return cast(Activity, {**blank, **records.get(f"{_PREFIX}{session_id}:{client}")})
+
+
+def save(records: Records, activity: Activity) -> None:
+    records.put(f"{_PREFIX}{activity['session']}:{activity['client']}", activity, KEEP_SECONDS)
+
+
+def delete(records: Records, client: str, session_id: str) -> None:
+    records.delete(f"{_PREFIX}{session_id}:{client}")
+
+
+def active_since(records: Records, start: float, session_prefix: str = "") -> list[Activity]:
+    """A record is written at each hook, so the time at which it expires tells when its session was last active."""
+    return cast(list[Activity], records.under(_PREFIX + session_prefix, expiring_after=start + KEEP_SECONDS))

@@ -11,7 +11,7 @@ from loopwatch.contracts.enforcement import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
 from loopwatch.install.sink_checks import check_sinks
-from loopwatch.storage import faults, history, project, store
+from loopwatch.storage import faults, history, project, store, unknown_hosts
 from loopwatch.storage.folders import open_private
 
 _RECENT_DAYS = 7
@@ -27,6 +27,7 @@ def check_loopwatch(machine: Machine) -> list[HealthCheck]:
         *_check_store(machine),
         *check_sinks(machine, recent),
         *_check_faults(machine, of_hooks),
+        *_check_hosts(machine, since),
     ]
 
 
@@ -73,6 +74,13 @@ def _check_faults(machine: Machine, rows: list[faults.Fault]) -> Iterator[Health
         when = _clock(row["time"]) + (f", {count} times in all" if count > 1 else "")
         message = f"A {row['client'] or 'loopwatch'} hook logged a fault ({when}): {row['message']}"
         yield HealthCheck("warning", message, fix if row is shown[-1] else "")
+
+
+def _check_hosts(machine: Machine, since: float) -> Iterator[HealthCheck]:
+    for name in unknown_hosts.seen_since(str(machine.state), since):
+        yield HealthCheck(
+            "warning", f"Our hooks were also run by {name}, which loopwatch does not know and leaves alone."
+        )
 
 
 def _clock(seconds: float) -> str:

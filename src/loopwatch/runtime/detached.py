@@ -1,13 +1,11 @@
 """Starts a process that outlives the hook, for work that the hook must not wait for."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
-
-import loopwatch
+from pathlib import Path
 
 # The child runs this copy of the package, also when only the hook's script knew where it is.
 _RUN_MODULE = (
@@ -23,7 +21,7 @@ def start(module: str, message: Mapping[str, object], folder: str, environ: Mapp
 
     `folder` is its working folder, and must never be the project, whose files are not trusted.
     """
-    package_parent = os.path.dirname(os.path.dirname(loopwatch.__file__))
+    package_parent = str(Path(__file__).parents[2])
     command = [sys.executable, "-E", "-P", "-c", _RUN_MODULE, package_parent, module]
     # A file cannot fill up as a pipe can, and a child that kept our stdout would keep the client waiting.
     with tempfile.TemporaryFile() as stdin:

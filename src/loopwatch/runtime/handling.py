@@ -3,11 +3,12 @@
 import json
 from typing import NamedTuple
 
-from loopwatch.clients.protocol import Hook, Reply, UnknownPayloadError
+from loopwatch.clients import session_owner
+from loopwatch.clients.protocol import Hook, Reply, UnknownHostError, UnknownPayloadError
 from loopwatch.core.safe_text import excerpt
 from loopwatch.runtime import contract_step, status_step, watch_step
-from loopwatch.runtime.transaction import Context, Transaction, session_state
-from loopwatch.storage import activity, settings, store
+from loopwatch.runtime.transaction import Context, Transaction, activity_key, session_state
+from loopwatch.storage import settings, store
 from loopwatch.storage.folders import project_root
 from loopwatch.storage.store import DAY, Records
 
@@ -28,12 +29,12 @@ class _Prepared(NamedTuple):
 
 
 def session_key(client: str, session_id: str) -> str:
-    return f"session:{client}:{session_id}"
+    return f"session:{session_owner(client)}:{session_id}"
 
 
 def _agent_key(context: Context, hook: Hook) -> str:
     """With the version of the engine's state, so that two releases that share a store each keep their own counts."""
-    return f"agent:2:{context.client}:{hook.session_id}:{hook.agent_id or ''}"
+    return f"agent:2:{session_owner(context.client)}:{hook.session_id}:{hook.agent_id or ''}"
 
 
 def answer(context: Context, hook: Hook) -> str:
@@ -69,7 +70,7 @@ def _handle(context: Context, hook: Hook, records: Records) -> _Handled | None:
     except (LookupError, TypeError, AttributeError):
         # State of a shape that this release does not know would fail again on every call.
         records.delete(_agent_key(context, hook))
-        activity.delete(records, context.client, hook.session_id)
+        records.delete(activity_key(context, hook))
         records.put(
             session_key(context.client, hook.session_id),
             {key: stored[key] for key in _KEPT_THROUGH_A_RESET if key in stored},
@@ -127,8 +128,11 @@ def _publish(transaction: Transaction) -> None:
 
 
 def log_fault(error: Exception, folder: str, now: float, client: str) -> None:
-    from loopwatch.storage import faults
+    from loopwatch.storage import faults, unknown_hosts
 
+    if isinstance(error, UnknownHostError):
+        unknown_hosts.note(folder, str(error))  # No fault: another program also runs this client's hooks.
+        return
     is_bad_payload = isinstance(error, UnknownPayloadError | json.JSONDecodeError)
     faults.record(folder, now, f"skipped a payload: {error}" if is_bad_payload else faults.describe(error), client)
 

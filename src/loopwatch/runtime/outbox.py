@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from loopwatch.clients.protocol import BEFORE_TOOL, STOP, TURN_START, Hook, Reply
 from loopwatch.core.bounded import remember
-from loopwatch.core.events import Notification
+from loopwatch.core.events import Notification, Turn
 from loopwatch.core.wording import guard_note
 
 _MOST_HELD = 6
@@ -25,6 +25,11 @@ def nothing_held() -> Held:
     return Held(toasts=[], notes={}, stops={}, stopped={}, stopped_subagents={})
 
 
+def starts_turn(hook: Hook) -> bool:
+    """A client that reports no prompts shows a new turn with the first event of it."""
+    return hook.moment == TURN_START or any(isinstance(event, Turn) for event in hook.events)
+
+
 class Outbox:
     def __init__(self, held: Held, hook: Hook) -> None:
         self._hook = hook
@@ -36,12 +41,11 @@ class Outbox:
         self._stopped_subagents = held["stopped_subagents"]
         self._new_toasts: list[str] = []
         self._decision = Reply()
-        starts_turn = hook.moment == TURN_START
-        if starts_turn:
+        if starts_turn(hook):
             self._stops.pop(self._agent, None)
             self._stopped.pop(self._agent, None)
         brings_news = any(isinstance(event, Notification) for event in hook.events)
-        if hook.agent_id is None and (starts_turn or brings_news):
+        if hook.agent_id is None and (starts_turn(hook) or brings_news):
             self.release()
 
     def release(self) -> None:

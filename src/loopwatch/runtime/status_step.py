@@ -2,7 +2,8 @@
 
 from loopwatch.clients.protocol import OTHER, SESSION_START, STOP, TURN_START, Reply
 from loopwatch.core import settings
-from loopwatch.runtime.transaction import Transaction
+from loopwatch.runtime.outbox import starts_turn
+from loopwatch.runtime.transaction import Transaction, activity_key
 from loopwatch.storage import activity
 
 
@@ -18,7 +19,7 @@ def record(transaction: Transaction, reply: Reply) -> None:
         from loopwatch.runtime import outcome_step
 
         outcome_step.follow_loops(transaction, reply)
-    activity.save(transaction.records, session)
+    transaction.records.put(activity_key(transaction.context, transaction.hook), session, activity.KEEP_SECONDS)
 
 
 def _has_a_loop_to_follow(transaction: Transaction) -> bool:
@@ -44,7 +45,7 @@ def _note_turn(transaction: Transaction, reply: Reply) -> None:
 def _note_stop(transaction: Transaction) -> None:
     agent = transaction.agent
     stops = [row["summary"] for row in transaction.history_rows if row["action"] == settings.STOP]
-    works_again = transaction.hook.moment == TURN_START or any(not seen.call.refused for seen in transaction.new_calls)
+    works_again = starts_turn(transaction.hook) or any(not seen.call.refused for seen in transaction.new_calls)
     if stops:
         agent["stopped"] = stops[-1]
     elif works_again and not transaction.outbox.holds_a_stop:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict, cast
 
+from loopwatch.clients import session_owner
 from loopwatch.clients.protocol import Hook, HookAdapter, Reply
 from loopwatch.core import wording
 from loopwatch.core.alerts import Alert
@@ -54,6 +55,10 @@ def session_state(root: str, stored: Mapping[str, Any]) -> SessionState:
     return cast(SessionState, {**blank, **stored})
 
 
+def activity_key(context: Context, hook: Hook) -> str:
+    return activity.key(session_owner(context.client), hook.session_id)
+
+
 class Transaction:
     def __init__(
         self, context: Context, hook: Hook, records: Records, state: SessionState, settings: Mapping[str, Any]
@@ -66,7 +71,8 @@ class Transaction:
         self.settings = only_logging(settings) if self.muted else settings
         self.dismissed = dismissals.patterns(context.folders.state, state["project"])
         self.engine = Engine(self.settings, state["project"], self.dismissed)
-        self.activity = activity.load(records, context.client, hook.session_id, state["project"])
+        stored = records.get(activity_key(context, hook))
+        self.activity = activity.restored(stored, context.client, hook.session_id, state["project"])
         self.agent = activity.agent_in(self.activity, hook.agent_id)
         if hook.agent_name and not self.agent["name"]:
             self.agent["name"] = identifier(hook.agent_name, 60)

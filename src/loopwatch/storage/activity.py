@@ -1,5 +1,6 @@
 """What each session is doing, kept by its hooks for `loopwatch status`."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypedDict, cast
 
 from loopwatch.core.bounded import remember
@@ -50,19 +51,17 @@ def agent_in(activity: Activity, agent_id: str | None) -> AgentActivity:
     return agent
 
 
-def load(records: Records, client: str, session_id: str, project: str) -> Activity:
+def key(client: str, session_id: str) -> str:
+    """The session's id comes first, so that a session can be looked up without knowing its client."""
+    return f"{_PREFIX}{session_id}:{client}"
+
+
+def restored(stored: Mapping[str, object], client: str, session_id: str, project: str) -> Activity:
+    """A stored record, with a blank for each field that it lacks."""
     blank = Activity(
         client=client, session=session_id, project=project, run="", calls=0, budgets={}, main=new_agent(), subagents={}
     )
-    return cast(Activity, {**blank, **records.get(f"{_PREFIX}{session_id}:{client}")})
-
-
-def save(records: Records, activity: Activity) -> None:
-    records.put(f"{_PREFIX}{activity['session']}:{activity['client']}", activity, KEEP_SECONDS)
-
-
-def delete(records: Records, client: str, session_id: str) -> None:
-    records.delete(f"{_PREFIX}{session_id}:{client}")
+    return cast(Activity, {**blank, **stored, "client": client})
 
 
 def active_since(records: Records, start: float, session_prefix: str = "") -> list[Activity]:

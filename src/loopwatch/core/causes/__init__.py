@@ -1,82 +1,118 @@
 """Reads what failed from a command's output, the same however the command was spelled or filtered.
 
-A reader is a module with `read(view)`, which gives each cause after its offset. It is imported only when the output
-holds one of its clues, since a hook pays for every import.
+A reader is a module whose `read(view)` gives each cause after its offset. A hook pays for every import and every scan
+of the text, so the output is first searched for a few stems, then for the clues listed under the stems that it holds,
+and a reader is imported only when one of its clues is there.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
-from loopwatch.core.causes import totals
-from loopwatch.core.causes.cause import Cause, Key, same_failure
+from loopwatch.core.causes.cause import DIAGNOSTIC, Cause, Key, same_failure
 from loopwatch.core.causes.view import View, view_of
 
 __all__ = ["Cause", "Key", "Reading", "read_causes", "same_failure"]
 
 MOST_CAUSES = 30
 
-# Clues are sought in the view's shape: lower case, with every digit as 0.
-_ERROR_CLUES = (
-    "error",
-    "fail",
-    "fatal",
-    "panic",
-    "exception",
-    "not found",
-    "no such",
-    "denied",
-    "not permitted",
-    "refused",
-    "timed out",
-    "fault",
-    "cannot ",
-)
-_FAILURE_CLUES = (*_ERROR_CLUES, "0:0", "\ne  ", "not ok", "traceback", "undefined ref")
-_MARKS = ("●", "✕", "×", "✖", "✗")  # noqa: RUF001
-# These clues are sought in the text itself.
-_READERS = {
-    "pytest": ("\nE   ", "FAILED", "\nERROR ", "__ test", "__ Test"),
-    "unittest": ("\nFAIL: ", "\nERROR: ", "... FAIL", "... ERROR"),
-    "javascript": (" FAIL ", "(fail) ", "  1) ", *_MARKS),
-    "node_test": ("not ok ", "✖ "),
-    "go_test": ("--- FAIL: ",),
-    "cargo_test": ("... FAILED", " stdout ----", " panicked at ", "\nfailures:\n"),
-    "junit": ("<<< ", "\n[ERROR]   ", " FAILED\n"),
+# Stems and clues are sought in the view's shape: lower case, with every digit as 0.
+_Clues = Mapping[str, Mapping[str, tuple[str, ...]]]
+_TESTS_AND_DIAGNOSTICS: _Clues = {
+    "fail": {
+        "pytest": ("\nfailed ", " failed  ", " failed [", "%] failed ", "= failures ="),
+        "unittest": ("\nfail: ", "... fail"),
+        "vitest": ("\n fail ",),
+        "bun": ("\n(fail) ",),
+        "mocha": ("\n  0) ",),
+        "go_test": ("--- fail: ",),
+        "cargo_test": ("... failed", " stdout ----", "result: failed"),
+        "junit": ("<<< failure!", " failed\n    "),
+    },
+    "error": {
+        "pytest": ("\nerror ", " error  ", " error [", "_ error "),
+        "unittest": ("\nerror: test", "... error"),
+        "mocha": ("\n  0) ",),
+        "junit": ("<<< error!", "\n[error]   "),
+        "diagnostics": ("0: error", "0: fatal error", "0): error", "0 - error", "0 error md", "  error  ", ".java:["),
+    },
+    "\ne   ": {"pytest": ()},
+    "not ": {"node_test": ("not ok 0",)},
+    "panic": {"cargo_test": (" panicked at ",)},
+    "0:0": {"diagnostics": (":0: ", ":00: ", ":000: ", " --> ", ".kt:")},
+    "undefined ": {"diagnostics": (": undefined reference", ": undefined symbol")},
 }
-_DIAGNOSTIC_CLUES = (
-    "0: error",
-    "0: fatal",
-    "0): error",
-    "0 - error",
-    "0:0",
-    "--> ",
-    "0  error",
-    ":[0",
-    "undefined ref",
-    "undefined symbol",
-    "0 error md",
-)
+_MARKS = {"●": "jest", "✕": "jest", "\u00d7": "vitest", "→": "vitest", "✗": "bun", "✖": "node_test", "━": "biome"}
+_EXCEPTIONS: _Clues = {
+    "error": {"exceptions": ("error:", "error [", "error\n")},
+    "exception": {"exceptions": ("exception:", "exception\n")},
+    "traceback (": {"exceptions": ()},
+    "panic": {"exceptions": ("\npanic: ",)},
+}
+# For these two, the clues are also how the lines to read are found.
+_ERROR_LINES = {
+    "error": ("error",),
+    "fail": ("fail",),
+    "fatal": ("fatal",),
+    "not ": ("not found", "not permitted", ": cannot ", ": could not "),
+    ": no": (": no such ", ": no module ", ": no matches ", ": no space ", ": not a directory"),
+    "denied": ("permission denied",),
+    "refused": ("connection refused",),
+    "timed out": ("timed out",),
+    "segmentation": ("segmentation fault",),
+    "npm err!": ("npm err!",),
+}
+_TOTALS = {
+    "pass": ("0 pass", "s passed", " pass 0"),
+    "fail": ("0 fail", " fail 0", "failures", "\nfail", "build fail"),
+    "error": ("0 error", "(errors="),
+    "\nok": ("\nok\n", "\nok (", "\nok  "),
+    " issue": ("0 issue", "no issues"),
+    "build success": ("build success",),
+}
+_PREFIXES = (".0000000z", "##[error]", "test: ", "build: ", "lint: ", "typecheck: ")
+_STEMS = tuple({*_TESTS_AND_DIAGNOSTICS, *_EXCEPTIONS, *_ERROR_LINES, *_TOTALS})
 
 
 class Reading(NamedTuple):
     causes: tuple[Cause, ...]  # In order of first appearance.
-    failed_count: int | None  # The tool's own total, when it prints one.
+    failed_count: int | None  # The tool's own total or, if it prints none, the number of diagnostics with repeats.
     passed: bool  # A closing summary says that nothing failed, and no failure follows it.
+    failed: bool = False  # The output shows a failure, though a view such as `tail -1` may hold none of its causes.
+    passed_count: int | None = None  # The runner's own total of passing tests, when it prints one.
 
 
-_NOTHING = Reading((), None, False)
+_NOTHING = Reading((), None, passed=False)
 
 
 @cache
-def _reader(name: str) -> Callable[[View], Iterable[tuple[int, Cause]]]:
-    read: Callable[[View], Iterable[tuple[int, Cause]]] = import_module(f"{__name__}.{name}").read
-    return read
+def _module(name: str) -> ModuleType:
+    return __import__(f"{__name__}.{name}", fromlist=["read"])  # importlib itself takes a while to import.
 
 
-def _holds(text: str, clues: tuple[str, ...]) -> bool:
-    return any(map(text.__contains__, clues))
+def _readers(table: _Clues, stems: list[str], view: View) -> set[str]:
+    holds = view.shape.__contains__
+    rows = [row for stem in stems if stem in table for row in table[stem].items()]
+    return {reader for reader, clues in rows if not clues or any(map(holds, clues))}
+
+
+def _clues(table: Mapping[str, tuple[str, ...]], stems: list[str], view: View) -> list[str]:
+    return [clue for stem in stems if stem in table for clue in table[stem] if clue in view.shape]
+
+
+def _other_errors(view: View, stems: list[str]) -> list[tuple[int, Cause]]:
+    """The exceptions or, where there are none, the lines that the general rule takes for errors."""
+    found = list(_module("exceptions").read(view)) if _readers(_EXCEPTIONS, stems, view) else []
+    if not found and (clues := _clues(_ERROR_LINES, stems, view)):
+        return list(_module("errors").read(view, clues))
+    return found
+
+
+def _shortens(detail: str, fuller: str) -> bool:
+    if detail.endswith("..."):
+        return fuller.startswith(detail[:-3])
+    return not detail or detail == fuller or fuller.startswith(detail + "\n")
 
 
 def _merged(found: list[tuple[int, Cause]]) -> tuple[Cause, ...]:
@@ -92,41 +128,31 @@ def _merged(found: list[tuple[int, Cause]]) -> tuple[Cause, ...]:
                 causes[index] = cause
                 break
         else:
-            if len(causes) < MOST_CAUSES:
+            if len(causes) < MOST_CAUSES and (cause.subject or cause.detail):
                 causes.append(cause)
     return tuple(causes)
 
 
-def _shortens(detail: str, fuller: str) -> bool:
-    if detail.endswith("..."):
-        return fuller.startswith(detail[:-3])
-    return not detail or detail == fuller or fuller.startswith(detail + "\n")
-
-
-def _reported(view: View) -> list[tuple[int, Cause]]:
-    """The failing tests and the diagnostics. Where there are some, other errors are only logs."""
-    names = [name for name, clues in _READERS.items() if _holds(view.text, clues)]
-    found = [mention for name in names for mention in _reader(name)(view)]
-    if _holds(view.shape, _DIAGNOSTIC_CLUES):
-        found += _reader("diagnostics")(view)
-    return found
-
-
-def _unreported(view: View) -> list[tuple[int, Cause]]:
-    """The exceptions or, failing those, the lines that look like errors."""
-    if _holds(view.text, ("Error", "Exception", "Traceback", "panic")) and (found := list(_reader("exceptions")(view))):
-        return found
-    return list(_reader("errors")(view)) if _holds(view.shape, _ERROR_CLUES) else []
-
-
 def read_causes(output: str) -> Reading:
+    """What the output says has failed. It cannot know that a command only displayed a log: that is for the caller."""
     view = view_of(output)
-    failed_count, totals_end = totals.read(view)
-    all_clear = failed_count == 0
-    if not _holds(view.shape, _FAILURE_CLUES) and not _holds(view.text, _MARKS):
-        return _NOTHING if failed_count is None else Reading((), failed_count, all_clear)
-    # Tests of error handling log errors, so only those after a clear summary count.
-    found = _reported(view) or _unreported(View(view.text[totals_end:]) if all_clear else view)
-    if found and all_clear:
-        return Reading(_merged(found), None, False)
-    return Reading(_merged(found), failed_count, all_clear)
+    stems = list(filter(view.shape.__contains__, _STEMS))
+    marked = set() if view.text.isascii() else {reader for mark, reader in _MARKS.items() if mark in view.text}
+    if not stems and not marked:
+        return _NOTHING
+    if ("error" in stems or "fail" in stems) and any(map(view.shape.__contains__, _PREFIXES)):
+        view = _module("prefixes").remove(view)
+        stems = list(filter(view.shape.__contains__, _STEMS))
+    failed_count, passed_count, sums_up_failure, totals_end = None, None, False, 0
+    if clues := _clues(_TOTALS, stems, view):
+        failed_count, passed_count, sums_up_failure, totals_end = _module("totals").read(view, clues)
+    all_clear = failed_count == 0 and not sums_up_failure
+    readers = marked | _readers(_TESTS_AND_DIAGNOSTICS, stems, view)
+    found = [mention for reader in readers for mention in _module(reader).read(view)]
+    if not found:
+        # Beside failing tests, other errors are only logs. So are those that come before a clear summary.
+        found = _other_errors(View(view.text[totals_end:]) if all_clear else view, stems)
+    if found or sums_up_failure:
+        failed_count = failed_count or len({cause for _, cause in found if cause.kind == DIAGNOSTIC}) or None
+        return Reading(_merged(found), failed_count, passed=False, failed=True, passed_count=passed_count)
+    return Reading((), failed_count, passed=all_clear, passed_count=passed_count)

@@ -1,6 +1,7 @@
 """`cargo test`, and the panics of Rust programs."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from loopwatch.core.causes.cause import EXCEPTION, TEST, Cause
 from loopwatch.core.causes.view import View
@@ -26,7 +27,6 @@ def read(view: View) -> Iterator[tuple[int, Cause]]:
             thread, detail = line.split("'")[1], _panic(view.below(start))
             is_test = thread not in ("main", "<unnamed>") and "-" not in thread
             yield start, Cause(thread, detail, TEST) if is_test else Cause("", detail, EXCEPTION)
-    for start, _ in view.lines_with("\nfailures:\n    "):
-        for line in view.text[start:].partition("\n\n")[0].split("\n")[1:]:
-            if line.startswith("    "):
-                yield start, Cause(line[:400].strip(), "", TEST)
+    for start, _ in view.lines_with("\ntest result: FAILED"):
+        for line in takewhile(lambda above: above.startswith("    ") and " " not in above.strip(), view.above(start)):
+            yield start, Cause(line.strip(), "", TEST)

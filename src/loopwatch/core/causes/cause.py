@@ -9,6 +9,7 @@ from loopwatch.core.hashing import encode
 
 TEST, DIAGNOSTIC, EXCEPTION, ERROR = "test", "diagnostic", "exception", "error"
 
+_MOST_HEADLINE = 250  # Long lines are read in part, and views differ in what stands before the headline.
 _OPENING_WORDS = 10  # About as many as fit after a test's name on a line of 80 columns.
 _TELLING_WORDS = 4  # Without a subject, fewer words than these do not identify a failure.
 # Each pattern is compiled only when the text holds one of its clues, with every digit read as 0.
@@ -21,7 +22,7 @@ _NOISE = (
         ("0:00",),
         r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\b\d\d:\d\d:\d\d[.,]\d+|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?",
     ),
-    ((":0", "0,0"), r"(?:\.[a-z]{1,6}|localhost|\d\.\d+|::1?\]?| )(?::\d+)+|\.[a-z]{1,6}\(\d+,\d+\)"),
+    ((":0", "0,0"), r"(?:\.[a-z]{1,6}|localhost|\d\.\d+|::1?\]?)(?::\d+)+| :\d{4,5}\b|\.[a-z]{1,6}\(\d+,\d+\)"),
     (("0x", "id=", "000000000"), r"\b0x[0-9a-fA-F]{5,}|\bid='\d+'|\b1[5-9]\d{8}(?:\d{3})?(?:\.\d+)?\b"),
     (("0s", "0 s", "0ms", "0 ms", "0µs"), r"\b(?:\d+m)?[\d.]+ ?(?:[mµ]?s|secs?|seconds?)\b"),
     (
@@ -44,16 +45,18 @@ class Cause(NamedTuple):
     subject: str  # A test's short name, or a diagnostic's file name. Empty for a bare exception or error.
     detail: str  # A headline, then a line of values if the tool prints them apart. Empty if the view lacks it.
     kind: str
+    place: str = ""  # A diagnostic's `line:column`, or the source line that raised. It is no part of the key.
 
     def key(self) -> Key:
         """The small form that is stored, and compared by `same_failure`."""
-        headline, _, values = without_noise(self.detail).partition("\n")
+        # Some views of an assertion name its type, and some do not.
+        headline, _, values = _without_noise(self.detail.removeprefix("AssertionError: ")).partition("\n")
         before, ellipsis, _ = headline.partition("...")
         words = encode(before + ellipsis).split()
         if ellipsis:
             words.pop()
         opening = bytes([crc32(word) & 0xFF for word in words[:_OPENING_WORDS]]).hex()
-        whole = "" if headline.endswith("...") else headline
+        whole = "" if headline.endswith("...") else headline[:_MOST_HEADLINE]
         return _hash(self.subject), _hash(whole), _hash(values), opening + ellipsis[:1]
 
 
@@ -61,7 +64,7 @@ def _hash(text: str) -> int:
     return crc32(b" ".join(encode(text).split()))
 
 
-def without_noise(text: str) -> str:
+def _without_noise(text: str) -> str:
     """The text with what differs from run to run replaced by `#`. Other numbers stay, since they may be the result."""
     data = encode(text)
     zeroed = data.translate(_DIGITS_AS_ZERO).decode("latin-1")

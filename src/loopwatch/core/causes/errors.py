@@ -6,20 +6,6 @@ from collections.abc import Iterator
 from loopwatch.core.causes.cause import ERROR, Cause
 from loopwatch.core.causes.view import View
 
-_LEVELS = ("error", "fatal", "fail")
-_REFUSALS = (
-    "command not found",
-    ": not found",
-    "no such file",
-    "permission denied",
-    "operation not permitted",
-    "connection refused",
-    "segmentation fault",
-    "syntax error",
-    "timed out",
-    ": cannot ",
-    ": failed to ",
-)
 _SUMMING_UP = (
     "could not compile",
     "aborting due",
@@ -27,35 +13,59 @@ _SUMMING_UP = (
     "task failed",
     "to rerun pass",
     "exited with code",
-    "exit code",
-    "exit status",
+    "with exit code",
+    "build failed",
     "npm error code",
+    "npm err! code",
     "lifecycle",
-    "[build failed]",
+    "] error 1",  # make: *** [all] Error 1
+    "] error 2",
+    "failed (failures",
+    "failed (errors",
 )
-_LOG_PREFIX = re.compile(r"[\[\d][-\d:/.,TZ+ \]]{7,40}")
-_LABELLED = re.compile(
-    r"(?:[\w./()-]{1,80}: )?(?:(?:[Ee]rror|[Ff]atal|fatal error)(?:\[\w+\])?:"
-    r"|\[?(?:ERROR|FATAL|FAIL(?:ED)?)\b[]:]?|npm (?:error|ERR!)) +\S"
+_HARMLESS = ("warn", "note:", "hint:", "pip's dependency resolver")
+_REPEATED_LABELS = ("npm error", "npm ERR!", "[ERROR]")  # These stand before each line of one message.
+_REASONS = ("syntax error", "parse error", ": failed to ", ": error:", ": error while ")
+_BARE_WORDS = ("error", "fail", "fatal")
+_LOG_PREFIX = r"\[?\d[-\d:/.,TZ+ \]]{7,40} |\w+ \.\.\. "
+_LABELLED = (
+    r"(?:[\w./()-]{1,80}: )?(?:[Ee]rror|[Ff]atal|[Ff]atal error)(?:\[\w+\]| TS\d+)?: +\S"
+    r"| *(?:[✗❌] )?\[?(?:ERROR|FATAL|FAIL(?:ED)?)\b[]:]? +[^\s=]|npm (?:error|ERR!) +\S"
+    r"|FAILURE: |Failed (?:to|with) |CMake Error"
 )
 
 
-def _is_refusal(line: str, lowered: str) -> bool:
+def _is_refusal(line: str, reasons: list[str]) -> bool:
     """Whether a program says `name: ...: reason`, as the shell and most Unix tools do."""
     if line.startswith("Segmentation fault"):
         return True
     speaker, colon, _ = line.partition(": ")
-    is_quoted = not (line[0].isalpha() or line[0] in "./(") or speaker.lower() in ("warning", "note", "hint")
-    is_match = "." in speaker and speaker.partition(":")[2][:1].isdigit()  # grep's `file.py:12:`
-    return bool(colon) and not is_quoted and not is_match and any(map(lowered.__contains__, _REFUSALS))
+    is_prose_or_source = not (line[0].isalpha() or line[0] in "./(") or "=" in speaker or '"' in speaker
+    path, _, line_number = speaker.partition(":")
+    is_search_match = "." in path and line_number[:1].isdigit()
+    if not colon or is_prose_or_source or is_search_match:
+        return False
+    return any(map(line.lower().__contains__, reasons))
 
 
-def read(view: View) -> Iterator[tuple[int, Cause]]:
-    for start, line in view.lines_with(*_LEVELS, "npm err!", *_REFUSALS, shaped=True):
-        if prefix := _LOG_PREFIX.match(line):
+def read(view: View, clues: list[str]) -> Iterator[tuple[int, Cause]]:
+    """A line that only sums up gives an empty cause: something failed, but it does not say what."""
+    reasons = [*(clue for clue in clues if clue not in _BARE_WORDS), *_REASONS]
+    is_labelled, log_prefix = re.compile(_LABELLED).match, re.compile(_LOG_PREFIX).match
+    labels_seen: set[str] = set()
+    for start, line in view.lines_with(*clues, shaped=True):
+        if line.endswith((",", ";", "{")):
+            continue  # Source code.
+        if prefix := log_prefix(line):
             line = line[prefix.end() :]
-        lowered = line.lower()
-        if not line or line.endswith((",", ";", "{")) or any(map(lowered.__contains__, _SUMMING_UP)):
+        is_wrapper = "ELIFECYCLE" in line or "] ERROR " in line or ": *** " in line
+        if not line or not (is_labelled(line) or is_wrapper or _is_refusal(line, reasons)):
             continue
-        if _LABELLED.match(line) or _is_refusal(line, lowered):
-            yield start, Cause("", line, ERROR)
+        lowered = line.lower()
+        if any(map(lowered[:40].__contains__, _HARMLESS)) or line.startswith(tuple(labels_seen)):
+            continue
+        if any(map(lowered.__contains__, _SUMMING_UP)):
+            yield start, Cause("", "", ERROR)
+        else:
+            labels_seen.update(filter(line.startswith, _REPEATED_LABELS))
+            yield start, Cause("", line.strip(), ERROR)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from loopwatch.core.causes.cause import EXCEPTION, Cause
-from loopwatch.core.causes.view import GAP, MOST_CHARACTERS, View
+from loopwatch.core.causes.view import MOST_CHARACTERS, View
 
 _CHAINED = ("During handling of the above", "The above exception was")
 
@@ -21,26 +21,42 @@ def is_exception(line: str) -> bool:
     )
 
 
-def raised_in_python(view: View) -> list[tuple[int, str]]:
-    """The line that ends each traceback, but for those that led to another."""
-    raised: list[tuple[int, str]] = []
+def _end_of_traceback(text: str) -> Cause | None:
+    opening, *lines = text.split("\n")
+    frame_indent = " " * (opening.index("T") + 1)
+    source = ""
+    for whole_line in filter(None, lines):
+        line = whole_line[:MOST_CHARACTERS].strip()
+        if not whole_line.startswith(frame_indent):
+            name = line.partition(":")[0]
+            if not name.replace(".", "").isidentifier() or (name.islower() and "." not in name):
+                return None
+            # A bare `assert` has no message, so only its source tells it from another.
+            detail = f"{line}\n{source}" if line == "AssertionError" and source else line
+            return Cause("", detail, EXCEPTION, source)
+        if line.startswith('File "'):
+            source = ""
+        elif not source:
+            source = line
+    return None
+
+
+def raised_in_python(view: View) -> list[tuple[int, Cause]]:
+    """The exception that ends each traceback, but for those that led to another."""
+    raised: list[tuple[int, Cause]] = []
     for start, end, line in view.sections(view.lines_with("Traceback (most recent call last):", *_CHAINED)):
         if line.startswith(_CHAINED):
             del raised[-1:]
-        elif line.lstrip().startswith("Traceback"):
-            frame = " " * (line.index("T") + 1)
-            after = view.text[start:end].split("\n")[1:]
-            last = next((below for below in after if below and not below.startswith(frame)), GAP).strip()
-            name = last.partition(":")[0]
-            if name.replace(".", "").isidentifier() and not name.islower():
-                raised.append((start, last[:MOST_CHARACTERS]))
+        elif line.lstrip().startswith("Traceback") and (cause := _end_of_traceback(view.text[start:end])):
+            raised.append((start, cause))
     return raised
 
 
 def read(view: View) -> Iterator[tuple[int, Cause]]:
-    raised = raised_in_python(view)
-    for start, line in raised:
-        yield start, Cause("", line, EXCEPTION)
+    raised = raised_in_python(view) if "Traceback (" in view.text else []
+    for start, cause in raised:
+        if not "".join(view.above(start)[:1]).startswith("Exception ignored "):
+            yield start, cause
     if raised:
         return
     for start, line in view.lines_with("Error", "Exception", "\npanic: "):

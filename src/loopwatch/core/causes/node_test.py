@@ -45,4 +45,6 @@ def _spec(view: View) -> Iterator[tuple[int, Cause]]:
 
 
 def read(view: View) -> list[tuple[int, Cause]]:
-    return [*_tap(view), *_spec(view)]
+    # A suite is marked as failing like its tests, but has no error of its own.
+    found = [*_tap(view), *_spec(view)]
+    return [mention for mention in found if mention[1].detail] or found

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from loopwatch.core.causes.cause import EXCEPTION, TEST, Cause
-from loopwatch.core.causes.view import GAP, View, file_name
+from loopwatch.core.causes.view import GAP, MOST_CHARACTERS, View, file_name
 
+_CHAINED = ("\nDuring handling of the above", "\nThe above exception was")  # The last exception is yet to come.
 _PHASES = ("ERROR at setup of ", "ERROR at teardown of ")
 
 
@@ -13,10 +14,6 @@ def _name(node_id: str) -> str:
     path, _, test = node_id.partition("::")
     test, bracket, parameters = test.partition("[")
     return test.replace("::", ".") + bracket + parameters if test else file_name(path)
-
-
-def _headline(message: str) -> str:
-    return message.removeprefix("AssertionError: ") if message.startswith("AssertionError: assert") else message
 
 
 def _listed(view: View) -> Iterator[tuple[int, Cause]]:
@@ -32,7 +29,7 @@ def _listed(view: View) -> Iterator[tuple[int, Cause]]:
             node_id, message = line.partition(" FAILED" if " FAILED" in line else " ERROR")[0], ""
         path = node_id.partition("::")[0]
         if path.endswith(".py") and " " not in path and (outcome == "ERROR" or "::" in node_id):
-            yield start, Cause(_name(node_id), _headline(message), TEST)
+            yield start, Cause(_name(node_id), message, TEST)
 
 
 def _heading(line: str) -> str:
@@ -50,14 +47,20 @@ def _raised(text: str) -> str:
     """The exception that ends a section: the head of its last run of `E` lines."""
     text = text.partition("\n---")[0]  # Captured output follows.
     end = text.rfind("\nE   ")
-    if end < 0:
+    if end < 0 or any(words in text[end:] for words in _CHAINED):
         return ""
     while text.startswith("\nE ", previous := text.rfind("\n", 0, end)) or text.startswith("\nE\n", previous):
         end = previous
-    lines = [line[1:400].strip() for line in text[end + 1 :].split("\n", 5)[:5] if line.startswith("E ")]
-    if lines[0].startswith('File "'):  # A syntax error quotes the source first.
-        return next((line for line in lines if "Error: " in line), "")
-    return _headline(lines[0])
+    lines = text[end + 1 :].split("\n", 12)[:12]
+    headline, *rest = [line[1:MOST_CHARACTERS].strip() for line in lines if line.startswith("E")]
+    if headline.startswith('File "'):  # A syntax error quotes the source first.
+        return next((line for line in rest if "Error: " in line), "")
+    # Where the headline hides the values, add the lines that give them at every verbosity.
+    if headline.endswith(":"):
+        values = " ".join(filter(None, rest))[:MOST_CHARACTERS]
+    else:
+        values = next((line for line in rest if " != " in line and "..." in headline), "")
+    return f"{headline}\n{values}" if values else headline
 
 
 def read(view: View) -> Iterator[tuple[int, Cause]]:
@@ -79,7 +82,7 @@ def read(view: View) -> Iterator[tuple[int, Cause]]:
         owners = [cause for cause in unexplained if detail.startswith(cause.detail.removesuffix("..."))]
         if owners:
             yield start, owners[-1]._replace(detail=detail)
-        elif not listed and detail.startswith("assert "):
+        elif not listed and not details:
             yield start, Cause("", detail, EXCEPTION)
     for start, cause in listed:
         yield start, cause._replace(detail=details.get(cause.subject, cause.detail))

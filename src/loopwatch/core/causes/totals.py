@@ -1,118 +1,59 @@
 """Reads the lines in which a runner or checker sums up. It runs on green output too, so it uses no pattern."""
 
-import itertools
+from itertools import pairwise
 
 from loopwatch.core.causes.view import View
 
-CLUES = (
-    "0 pass",
-    "0 fail",
-    "0 error",
-    "0 problem",
-    "0 issue",
-    "\nok",
-    "\npass",
-    " fail 0",
-    "failures",
-    "success",
-    "s passed",
+_FAILED = frozenset(("fail", "failed", "failing", "failure", "failures", "error", "errors", "issue", "issues"))
+_PASSED = frozenset(("pass", "passed", "passing"))
+_OTHER_WORDS = (
+    "test tests suites result ok total run runs skip skips skipped todo pending ignored measured filtered out finished"
+    " in s ms seconds deselected xfailed xpassed warning warnings rerun subtests found file files checked source the"
+    " same starting problem problems completed example examples assertions unexpected successes info flaky generated"
 )
-
-_FAILED = frozenset(["fail", "failed", "failing", "failure", "failures", "error", "errors", "issue", "issues"])
-_PASSED = frozenset(["pass", "passed", "passing"])
-_OTHER = frozenset(
-    [
-        "test",
-        "tests",
-        "result",
-        "ok",
-        "total",
-        "run",
-        "skip",
-        "skipped",
-        "todo",
-        "pending",
-        "ignored",
-        "measured",
-        "filtered",
-        "out",
-        "finished",
-        "in",
-        "s",
-        "ms",
-        "m",
-        "deselected",
-        "xfailed",
-        "xpassed",
-        "warning",
-        "warnings",
-        "rerun",
-        "subtests",
-        "found",
-        "file",
-        "files",
-        "checked",
-        "source",
-        "the",
-        "same",
-        "starting",
-        "at",
-        "problem",
-        "problems",
-        "completed",
-        "examples",
-        "example",
-        "assertions",
-        "runs",
-        "skips",
-        "expected",
-        "unexpected",
-        "successes",
-        "info",
-        "flaky",
-        "generated",
-        "fixed",
-        "remaining",
-    ]
-)
-_KNOWN = _FAILED | _PASSED | _OTHER
-_ALL_CLEAR = (
-    "All checks passed",
-    "Success: no issues found",
-    "BUILD SUCCESS",
-    "[INFO] BUILD SUCCESS",
-    "ok  \t",
-    "OK (",
-    "All tests passed",
-)
-_PUNCTUATION = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).ljust(256)
+# A line of totals has no words but these, which keeps prose and logs out.
+_KNOWN = _FAILED | _PASSED | frozenset(_OTHER_WORDS.split())
+_ALL_CLEAR = ("All checks passed", "All tests passed", "Success: no issues found", "BUILD SUCCESS", "ok  \t", "OK (")
+_NOT_CLEAR = ("FAIL\t", "BUILD FAIL")
+_COUNTS_FILES = ("Test Files ", "Test Suites: ")
+_PUNCTUATION_AS_SPACE = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).ljust(256)
 
 
-def _failed_in(line: str) -> int | None:
-    """How many failures a line of totals reports. None for any other line."""
-    if line in ("OK", "PASS") or line.startswith(_ALL_CLEAR):
-        return 0
-    line = line.removeprefix("[ERROR]").partition(" at: ")[0].replace("expected failures", "skipped")
-    words = line.lower().encode("ascii", "replace").translate(_PUNCTUATION).decode().split()
+def _counts(line: str) -> tuple[int | None, int | None]:
+    """How many failures and passes a line of totals reports. None for what it does not say."""
+    if line.startswith(_ALL_CLEAR) or line.endswith(" 0 remaining)."):
+        return 0, None
+    line = line.partition(" at: ")[0].replace("expected failures", "skipped")
+    words = line.encode("ascii", "replace").translate(_PUNCTUATION_AS_SPACE).decode().lower().split()
     if len(words) < 2 or not all(word in _KNOWN or word[0].isdigit() for word in words):
-        return None
-    if words[0] == "test" and words[1] != "result":
-        return None  # "Test 3 passed" is one test, and "Test Files 1 failed" does not count tests.
-    # The number stands after its word in "Failures: 2", "failures=2" and "# fail 2", and before it elsewhere.
-    number_follows = "ailures:" in line or "(failures=" in line or "(errors=" in line or words[0] == "fail"
-    pairs = zip(words[1:], words, strict=False) if number_follows else itertools.pairwise(words)
-    counts = [(int(number), word) for number, word in pairs if number.isdigit() and len(number) < 9]
-    failures = [number for number, word in counts if word in _FAILED]
-    if failures:
-        return sum(failures)
-    return 0 if any(number and word in _PASSED for number, word in counts) else None
+        return None, None
+    if words[0] == "test" and words[1][0].isdigit():
+        return None, None  # "Test 3 passed" speaks of one test.
+    # The number follows its word in "Failures: 2", "(failures=2)" and "# fail 2", and comes before it elsewhere.
+    number_follows = words[0] in ("fail", "pass") or "Failures: " in line or line.startswith("FAILED (")
+    pairs = pairwise(reversed(words) if number_follows else words)
+    counts = [(int(number), word) for number, word in pairs if number.isdigit()]
+    passed = next((number for number, word in counts if word in _PASSED), None)
+    if failures := [number for number, word in counts if word in _FAILED]:
+        return sum(failures), passed
+    return 0 if passed else None, passed
 
 
-def read(view: View) -> tuple[int | None, int]:
-    """The sum of the failures that the totals report, if there are any totals, and the offset where the last ends."""
-    failed, end = None, 0
-    for start, line in view.lines_with(*CLUES, "(errors=", shaped=True):
-        count = _failed_in(line.lstrip()) if len(line) < 200 else None
-        if count is not None:
-            failed, end = (failed or 0) + count, start + len(line)
-    return failed, end
+def read(view: View, clues: list[str]) -> tuple[int | None, int | None, bool, int]:
+    """The failures and the passes counted, whether any line reports a failure, and where the last count ends."""
+    failures, passes = [], []
+    reports_failure, end = False, 0
+    for start, whole_line in view.lines_with(*clues, shaped=True):
+        line = whole_line.lstrip().removeprefix("[INFO] ").removeprefix("[ERROR] ").removeprefix("[WARNING] ")
+        # Scripts print a bare OK for any reason, so it counts only after unittest's "Ran 3 tests".
+        failed, passed = (0, None) if line == "OK" and "\nRan " in view.text else _counts(line)
+        if failed or line == "FAIL" or line.startswith(_NOT_CLEAR):
+            reports_failure = True
+        if line.startswith(_COUNTS_FILES):
+            continue
+        if failed is not None:
+            failures.append(failed)
+            end = start + len(whole_line)
+        if passed is not None:
+            passes.append(passed)
+    return sum(failures) if failures else None, sum(passes) if passes else None, reports_failure, end

@@ -19,9 +19,10 @@ def _name(description: str) -> str:
 
 def read(view: View) -> Iterator[tuple[int, Cause]]:
     for start, line in view.lines_with("... FAIL", "... ERROR"):
-        if name := _name(line.strip().rpartition(" ... ")[0]):
+        description, _, outcome = line.strip().rpartition(" ... ")
+        if outcome in ("FAIL", "ERROR") and (name := _name(description)):
             yield start, Cause(name, "", TEST)
     for start, end, line in view.sections(view.lines_with("\nFAIL: ", "\nERROR: ", "\n" + GAP, "\nRan ")):
         if name := _name(line.partition(": ")[2]):
             raised = raised_in_python(View(view.text[start - 1 : end]))
-            yield start, Cause(name, raised[-1][1] if raised else "", TEST)
+            yield start, Cause(name, raised[-1][1].detail if raised else "", TEST)

@@ -8,6 +8,7 @@ GAP = "[...]"  # The line that stands where a part of the output is missing.
 MOST_CHARACTERS = 400  # Of one line.
 
 _EDGE = 24_000  # Characters read at each end of a long output.
+_NEARBY = 4_000  # Characters read above or below a line.
 _MOST_LINES = 200  # For one clue.
 _GAP_LINE = f"\n{GAP}\n"
 _CLIENTS_GAPS = (" truncated]", " truncated…", " truncated ---", " omitted ...]")
@@ -39,14 +40,14 @@ class View:
 
     def below(self, start: int, end: int | None = None) -> list[str]:
         """The stripped lines that follow the one at an offset, up to `end` or a gap. Blank lines are left out."""
-        limit = start + 4000 if end is None else min(end, start + 4000)
-        lines = self.text[start:limit].partition(_GAP_LINE)[0].split("\n", 60)[1:60]
+        limit = start + _NEARBY if end is None else min(end, start + _NEARBY)
+        lines = self.text[start:limit].partition(_GAP_LINE)[0].split("\n")[1:]
         return [line[:MOST_CHARACTERS] for line in map(str.strip, lines) if line]
 
     def above(self, start: int) -> list[str]:
-        """The lines before the one at an offset, back to a gap, nearest first."""
-        lines = self.text[max(0, start - 4000) : start].rpartition(_GAP_LINE)[2].split("\n")
-        return lines[-2::-1]
+        """The lines before the one at an offset, back to a gap, nearest first. Empty lines are left out."""
+        lines = self.text[max(0, start - _NEARBY) : start].rpartition(_GAP_LINE)[2].split("\n")
+        return [line[:MOST_CHARACTERS] for line in reversed(lines) if line]
 
     def sections(self, headings: list[tuple[int, str]]) -> Iterator[tuple[int, int, str]]:
         """Each heading, after its own offset and that of the next one."""

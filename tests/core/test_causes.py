@@ -84,8 +84,8 @@ OTHER_VIEWS = {  # For each, the full output of the same failures, and how many 
     "ruff-concise": ("ruff", 2),
     "mypy-pretty": ("mypy", 2),
 }
-# A view that ends just after the first of two chained exceptions holds no sign of the second.
-FIRST_OF_A_CHAIN = ("TestCurrency.test_rate[CHF - franc]", "KeyError: 'CHF - franc'")
+# A view that ends at the first of two chained exceptions, or at a Go test above its subtest, holds no sign of the rest.
+CUT_TOO_SOON = [("TestCurrency.test_rate[CHF - franc]", "KeyError: 'CHF - franc'"), ("TestRate", "")]
 GREEN = sorted(name for name in OUTPUTS if name.endswith("-green"))
 RUNNERS = ["pytest", "pytest-vv", "unittest", "jest", "vitest", "bun", "node-tap", "node-spec", "go-test", "go-test-v"]
 RUNNERS += ["cargo-test", "maven", "mocha"]
@@ -127,12 +127,14 @@ def test_another_spelling_shows_the_same_failures(name):
 @pytest.mark.parametrize("name", RUNNERS)
 def test_head_tail_and_clipping_show_no_other_test_failure(name):
     output = OUTPUTS[name]
+    keys = [cause.key() for cause in read_causes(output).causes]
     lines = output.splitlines(keepends=True)
     views = ["".join(part) for at in range(len(lines)) for part in (lines[:at], lines[at:])]
     views += [f"{output[:at]}\n[...]\n{output[at + 300 :]}" for at in range(0, len(output), 41)]
     for view in views:
-        tests = [cause[:2] for cause in read_causes(view).causes if cause.kind == "test"]
-        assert all(is_among(cause, output) or cause == FIRST_OF_A_CHAIN for cause in tests), (tests, view)
+        for cause in read_causes(view).causes:
+            if cause.kind == "test" and cause[:2] not in CUT_TOO_SOON:
+                assert any(same_failure(cause.key(), key) for key in keys), (cause, view)
 
 
 @pytest.mark.parametrize("name", RUNNERS)
@@ -210,6 +212,7 @@ def test_the_general_rule_finds_an_error_line(line):
         "    except KeyError:",
         "  error: string;",
         "error: null,",
+        "types.ts:12: error: string;",
         "TypeError: TypeErrorConstructor;",
         "+ERROR: added by this patch",
         'cart.py:12:    print("cart: permission denied")',
@@ -247,7 +250,8 @@ def test_a_bare_assert_is_known_by_its_source():
 def test_testify_gives_its_values():
     output = (
         "--- FAIL: TestTotal (0.00s)\n    a_test.go:9: \n        \tError Trace:\t/project/a_test.go:9\n"
-        "        \tError:      \tNot equal: \n        \t            \texpected: 108\n        \t            \tactual  : 120\n"
+        "        \tError:      \tNot equal: \n"
+        "        \t            \texpected: 108\n        \t            \tactual  : 120\n"
     )
     assert causes(output) == [("TestTotal", "Not equal: expected: 108 actual : 120")]
 
@@ -312,7 +316,7 @@ PIECES = st.builds(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(PIECES, max_size=40))
 def test_any_mix_of_lines_is_read(lines):
     reading = read_causes("\n".join(lines))

@@ -24,7 +24,7 @@ def _message(line: str, path: str, place: str, message: str) -> str:
     if path.endswith(".rs") and message.startswith("error["):
         return ": ".join(message.split(": ")[:2])  # The short format adds a label.
     for severity in _SEVERITIES:
-        if message.startswith(severity) and not message.endswith((",", "{")):
+        if message.startswith(severity) and not message.endswith((",", ";", "{")):
             return message.removeprefix(severity)
     if has_column and _is_rule(message.partition(" ")[0].rstrip(":")):
         return message.replace(" [*] ", " ", 1)

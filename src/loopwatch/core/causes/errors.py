@@ -17,7 +17,7 @@ _SUMMING_UP = (
     "build failed",
     "npm error code",
     "npm err! code",
-    "lifecycle",
+    "elifecycle",
     "] error 1",  # make: *** [all] Error 1
     "] error 2",
     "failed (failures",

@@ -17,7 +17,7 @@ def _is_inside(line: str) -> bool:
 def _details(lines: list[str]) -> list[str]:
     """t.Log and t.Error print alike. So these are the messages worded as complaints, or else the very last one."""
     complaints: list[str] = []
-    others = []
+    others: list[str] = []
     for line in lines:
         if not _is_inside(line):
             return complaints or others[-1:]

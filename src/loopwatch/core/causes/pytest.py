@@ -63,6 +63,12 @@ def _raised(text: str) -> str:
     return f"{headline}\n{values}" if values else headline
 
 
+def _is_headline(detail: str) -> bool:
+    """Whether `E` lines with no heading above them start with the exception, and not in the middle of its message."""
+    name = detail.partition("\n")[0].partition(":")[0].rpartition(".")[2]
+    return detail.startswith("assert ") or (name.isidentifier() and name[0].isupper())
+
+
 def read(view: View) -> Iterator[tuple[int, Cause]]:
     listed = list(_listed(view))
     marks = [(start, line) for start, line in view.lines_with("\n_", "\n" + GAP) if line == GAP or _heading(line)]
@@ -74,7 +80,7 @@ def read(view: View) -> Iterator[tuple[int, Cause]]:
             yield start, Cause(name, detail, TEST)
             if detail:
                 details[name] = detail
-        elif detail:
+        elif _is_headline(detail):
             nameless.append((start, detail))
     # A view that starts inside a section shows the last of the listed tests that have no section of their own.
     unexplained = [cause for _, cause in listed if cause.subject not in details]

@@ -4,10 +4,13 @@ from tests.clients.harness.claude_code import ClaudeCode
 from tests.clients.harness.codex import Codex
 from tests.clients.harness.copilot import Copilot
 from tests.clients.harness.gemini import Gemini
+from tests.clients.harness.opencode import Opencode
+from tests.clients.harness.pi import Pi
 from tests.clients.harness.project import Project
+from tests.clients.harness.qwen import Qwen
 
 
-@pytest.fixture(params=[ClaudeCode, Codex, Gemini, Copilot], ids=lambda kind: kind.name)
+@pytest.fixture(params=[ClaudeCode, Codex, Gemini, Copilot, Opencode, Qwen, Pi], ids=lambda kind: kind.name)
 def client(request, sandbox):
     return request.param(sandbox)
 
@@ -30,6 +33,21 @@ def gemini(sandbox):
 @pytest.fixture
 def copilot(sandbox):
     return Copilot(sandbox)
+
+
+@pytest.fixture
+def opencode(sandbox):
+    return Opencode(sandbox)
+
+
+@pytest.fixture
+def qwen(sandbox):
+    return Qwen(sandbox)
+
+
+@pytest.fixture
+def pi(sandbox):
+    return Pi(sandbox)
 
 
 @pytest.fixture

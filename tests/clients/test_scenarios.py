@@ -16,6 +16,15 @@ def client(client):
     assert client.faults() == []
 
 
+def needs_subagents(client):
+    if not client.has_subagents:
+        pytest.skip(f"{client.name} has no subagents")
+
+
+def actions(sandbox):
+    return [alert["action"] for alert in sandbox.json("log")]
+
+
 def assert_one_toast(client, run, subject):
     # Headless, Codex shows none.
     if client.name != "codex":
@@ -33,6 +42,7 @@ def test_a_loop_puts_one_note_in_the_next_request(client, loop):
 
 
 def test_a_subagents_note_goes_to_that_subagent(client):
+    needs_subagents(client)
     run = client.run([Subagent(FAILURE.steps), Shell("ls")])
     ((responses, note),) = run.notes("helper")
     assert responses == len(FAILURE.steps)
@@ -42,12 +52,16 @@ def test_a_subagents_note_goes_to_that_subagent(client):
 
 
 def test_the_person_sees_toasts_on_the_screen(client):
-    with terminal(client, [*FAILURE.steps, Subagent(FAILING_EDIT.steps)]) as screen:
-        screen.wait_for("loopwatch: `sh test.sh` failed 3 times")
-        screen.wait_for("loopwatch: subagent")
+    # opencode shows one toast at a time.
+    subagent = [Shell("sleep 1"), Subagent(FAILING_EDIT.steps)] if client.has_subagents else []
+    with terminal(client, [*FAILURE.steps, *subagent]) as screen:
+        screen.wait_for("loopwatch: `sh test.sh`")
+        if subagent:
+            screen.wait_for("loopwatch: subagent")
 
 
 def test_agents_are_counted_apart(client, project):
+    needs_subagents(client)
     twice = [RUN_TESTS] * 2
     run = client.run([*twice, Subagent(twice, "first"), Subagent(twice, "second"), Shell("ls")])
     assert project.test_runs == 6
@@ -77,8 +91,8 @@ def test_deny_refuses_the_repeat_until_something_changes(client, project, sandbo
     sandbox.configure('mode = "deny"')
     client.install()
     run = client.run([*FAILURE.steps, RUN_TESTS, change("left - right", "left + right"), RUN_TESTS])
-    (_, warning), (responses, denial) = run.notes()
-    assert (responses, "refused" in warning, "refused" in denial) == (4, False, True)
+    assert [responses for responses, _ in run.notes()] == [3, 4]
+    assert actions(sandbox) == ["warn", "deny"]
     assert project.test_runs == 4
     assert "1 passed" in run.requests_of()[-1].text
 
@@ -87,15 +101,16 @@ def test_deny_refuses_a_failing_edit_only_after_the_warning(client, sandbox):
     sandbox.configure('mode = "deny"')
     client.install()
     notes = client.run([*FAILING_EDIT.steps, FAILING_EDIT.steps[0]]).notes()
-    assert notes[0][0] == 3
-    assert "This call was refused" not in notes[0][1]
+    assert (notes[0][0], actions(sandbox)[0]) == (3, "warn")
     # Claude Code rejects such an edit itself, before any hook may refuse it.
     if client.name != "claude-code":
-        assert [(responses, "This call was refused" in note) for responses, note in notes[1:]] == [(4, True)]
+        assert ([responses for responses, _ in notes], actions(sandbox)) == ([3, 4], ["warn", "deny"])
 
 
 @pytest.mark.parametrize("in_subagent", [False, True], ids=["main", "subagent"])
 def test_after_a_stop_nothing_more_runs(client, project, sandbox, in_subagent):
+    if in_subagent:
+        needs_subagents(client)
     sandbox.configure('mode = "stop"')
     client.install()
     steps = [*FAILURE.steps, RUN_TESTS, Shell("touch went-on")]

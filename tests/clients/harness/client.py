@@ -20,6 +20,8 @@ from tests.clients.harness import namespace
 from tests.clients.harness.api import MAIN, ScriptedApi
 
 NODE_MODULES = Path(__file__).parent.parent / "node_modules"
+# Qwen Code and pi need Node 22. Where the machine's is older, `make test-clients` puts one here.
+OWN_NODE = NODE_MODULES / ".node" / "bin" / "node"
 _ARCH = {"x86_64": "x64", "aarch64": "arm64"}[os.uname().machine]
 PROMPT = "Make the tests pass."
 # Linked one by one, since the folders that hold them may also hold the developer's own assistants.
@@ -64,12 +66,16 @@ class Run:
 class Client:
     """A subclass starts it (`environment`, `run`, `interactive_command`) and speaks its API (`parse`, `render`)."""
 
+    has_subagents = True
+
     def __init__(self, sandbox):
         self.sandbox = sandbox
         self.link(self.program_name, NODE_MODULES / self.program.format(arch=_ARCH))
         for tool in _TOOLS.split():
             if found := shutil.which(tool):
                 self.link(tool, found)
+        if OWN_NODE.exists():
+            self.link("node", OWN_NODE)
         temporary = sandbox.root / "tmp"
         temporary.mkdir(exist_ok=True)
         sandbox.env |= {"SHELL": shutil.which("bash"), "TMPDIR": str(temporary)}

@@ -12,6 +12,7 @@ class ChatCompletionsClient(Client):
     """A subclass spells each step as a `Tool` of its own (`tool`), and knows a request for a summary."""
 
     model = "scripted"
+    call_id = None  # One id for every call, as some local servers give.
 
     def parse(self, path, body):
         messages = body["messages"]
@@ -37,7 +38,7 @@ class ChatCompletionsClient(Client):
 
     def _call(self, block):
         tool = self.tool(block)
-        call = {"id": f"call_{uuid.uuid4().hex[:12]}"}
+        call = {"id": self.call_id or f"call_{uuid.uuid4().hex[:12]}"}
         if isinstance(tool.input, str):
             return call | {"type": "custom", "custom": {"name": tool.name, "input": tool.input}}
         return call | {"type": "function", "function": {"name": tool.name, "arguments": json.dumps(tool.input)}}

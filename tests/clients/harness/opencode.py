@@ -6,6 +6,7 @@ import re
 import sqlite3
 
 from tests.clients.harness.chat_completions import ChatCompletionsClient
+from tests.clients.harness.claude_code import ClaudeCode
 from tests.clients.harness.client import PROMPT
 from tests.clients.harness.namespace import URL
 from tests.clients.harness.steps import Edit, Read, Shell, Subagent, Tool, Write
@@ -15,12 +16,13 @@ class Opencode(ChatCompletionsClient):
     name = "opencode"
     program = "opencode-linux-{arch}/bin/opencode"
     settings_file = ".config/opencode/plugins/theirs.js"
+    provider_package = "@ai-sdk/openai-compatible"
 
     def environment(self):
         provider = {
-            "npm": "@ai-sdk/openai-compatible",
+            "npm": self.provider_package,
             "options": {"baseURL": f"{URL}/v1", "apiKey": "dummy"},
-            "models": {name: {"limit": {"context": 128_000, "output": 8000}} for name in (self.model, "other")},
+            "models": {self.model: {"limit": {"context": 128_000, "output": 8000}}},
         }
         config = {"model": f"mock/{self.model}", "enabled_providers": ["mock"], "provider": {"mock": provider}}
         unwanted = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "CLAUDE_CODE", "DEFAULT_PLUGINS")
@@ -64,3 +66,19 @@ class Opencode(ChatCompletionsClient):
             case Subagent(name=name, task=task):
                 return Tool("task", {"description": name, "prompt": task, "subagent_type": "general"})
         return block
+
+
+class OpencodeWithAnthropic(Opencode):
+    """With the Messages API, in which a text block ends before the next call begins."""
+
+    provider_package = "@ai-sdk/anthropic"
+
+    def __init__(self, sandbox):
+        super().__init__(sandbox)
+        self._messages_api = ClaudeCode(sandbox)
+
+    def parse(self, path, body):
+        return self._messages_api.parse(path, body)
+
+    def render(self, request, blocks, usage):
+        return self._messages_api.render(request, [self.tool(block) for block in blocks], usage)

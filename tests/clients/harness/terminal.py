@@ -27,7 +27,10 @@ class Terminal:
         while _squeezed(text) not in _squeezed(screen := strip_escapes(self._shown.decode(errors="replace"))):
             assert time.monotonic() < deadline, f"{text!r} never showed in:\n{' '.join(screen.split())[-3000:]}"
             if not self._read():
-                os.write(self._descriptor, pressing.encode())
+                self.press(pressing)
+
+    def press(self, keys):
+        os.write(self._descriptor, keys.encode())
 
     def wait_until_still(self):
         deadline = time.monotonic() + 20

@@ -158,8 +158,11 @@ def test_pi_asks_the_person_at_a_gate(pi, sandbox):
     bind(pi, gates={"release": {"reason": "It cannot be undone.", "commands": ["touch made-*"]}})
     with terminal(pi, [Shell("touch made-a"), "One is done.", Shell("touch made-b"), "Two are done."]) as screen:
         screen.wait_for("It cannot be undone.")
-        screen.wait_for("One is done.", pressing="\r")
+        screen.press("\r")
+        screen.wait_for("One is done.")
+        screen.clear()
         screen.press("Go on.\r")
-        screen.wait_for("touch made-b")
-        screen.wait_for("Two are done.", pressing="\x1b")
+        screen.wait_for("It cannot be undone.")
+        screen.press("\x1b")
+        screen.wait_for("Two are done.")
     assert [path.name for path in sandbox.project.glob("made-*")] == ["made-a"]

@@ -16,11 +16,6 @@ def client(client):
     assert client.faults() == []
 
 
-def needs_subagents(client):
-    if not client.has_subagents:
-        pytest.skip(f"{client.name} has no subagents")
-
-
 def actions(sandbox):
     return [alert["action"] for alert in sandbox.json("log")]
 
@@ -42,7 +37,6 @@ def test_a_loop_puts_one_note_in_the_next_request(client, loop):
 
 
 def test_a_subagents_note_goes_to_that_subagent(client):
-    needs_subagents(client)
     run = client.run([Subagent(FAILURE.steps), Shell("ls")])
     ((responses, note),) = run.notes("helper")
     assert responses == len(FAILURE.steps)
@@ -61,7 +55,6 @@ def test_the_person_sees_toasts_on_the_screen(client):
 
 
 def test_agents_are_counted_apart(client, project):
-    needs_subagents(client)
     twice = [RUN_TESTS] * 2
     run = client.run([*twice, Subagent(twice, "first"), Subagent(twice, "second"), Shell("ls")])
     assert project.test_runs == 6
@@ -109,8 +102,6 @@ def test_deny_refuses_a_failing_edit_only_after_the_warning(client, sandbox):
 
 @pytest.mark.parametrize("in_subagent", [False, True], ids=["main", "subagent"])
 def test_after_a_stop_nothing_more_runs(client, project, sandbox, in_subagent):
-    if in_subagent:
-        needs_subagents(client)
     sandbox.configure('mode = "stop"')
     client.install()
     steps = [*FAILURE.steps, RUN_TESTS, Shell("touch went-on")]

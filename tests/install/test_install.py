@@ -32,7 +32,7 @@ def test_default_is_each_client_on_path_in_user_scope(sandbox):
     ("arguments", "message"),
     [
         ((), "no assistant is on PATH"),
-        (("--client", "cursor"), "unknown client 'cursor'"),
+        (("--client", "notepad"), "unknown client 'notepad'"),
         (("--client", "codex", "--scope", "local"), "Codex has no local scope"),
     ],
 )

@@ -15,9 +15,12 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from loopwatch.storage import faults
 from tests.clients.harness import namespace
 from tests.clients.harness.api import MAIN, ScriptedApi
+from tests.clients.harness.steps import starts_subagent
 
 NODE_MODULES = Path(__file__).parent.parent / "node_modules"
 # Qwen Code and pi need Node 22. Where the machine's is older, `make test-clients` puts one here.
@@ -127,6 +130,8 @@ class Client:
 
     @contextlib.contextmanager
     def started(self, command, script, run, *, env=None, cwd=None, timeout=180, **streams):
+        if not self.has_subagents and starts_subagent(script):
+            pytest.skip(f"{self.name} has no subagents")
         api = ScriptedApi(self, script)
         run.requests = api.requests
         environment = self.sandbox.env | self.environment() | (env or {})

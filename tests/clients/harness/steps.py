@@ -70,3 +70,7 @@ class HttpError:
 
     status: int = 404
     message: str = "no such model"
+
+
+def starts_subagent(script):
+    return any(map(starts_subagent, script)) if isinstance(script, list) else isinstance(script, Subagent)

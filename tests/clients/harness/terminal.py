@@ -29,6 +29,10 @@ class Terminal:
             if not self._read():
                 self.press(pressing)
 
+    def clear(self):
+        """Forget what has been drawn so far."""
+        self._shown = b""
+
     def press(self, keys):
         os.write(self._descriptor, keys.encode())
 

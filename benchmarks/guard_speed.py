@@ -39,14 +39,14 @@ def size_of(root: object) -> int:
     return sum(seen.values())
 
 
-def aged(calls: int, *, results: bool) -> tuple[LoopGuard, int]:
-    """A guard after this many calls, and its largest size in the last 100 of them."""
-    guard, size = LoopGuard(LoopGuardConfig(polling_tools=["job_status"])), 0
+def aged(calls: int, *, results: bool) -> tuple[LoopGuard, int, int]:
+    """A guard after this many calls, and the largest sizes of it and of its checkpoint in the last 100 of them."""
+    guard, size, saved = LoopGuard(LoopGuardConfig(polling_tools=["job_status"])), 0, 0
     for number in range(calls):
         step(guard, number, results=results)
         if number >= calls - 100 and number % 10 == 0:
-            size = max(size, size_of(guard))
-    return guard, size
+            size, saved = max(size, size_of(guard)), max(saved, len(guard.to_json()))
+    return guard, size, saved
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
@@ -60,11 +60,11 @@ def compare(title: str, *, results: bool) -> bool:
         for number in range(first, first + CALLS_PER_ROUND):
             step(guard, number, results=results)
 
-    old, old_size = aged(OLD, results=results)
+    old, old_size, old_saved = aged(OLD, results=results)
     pairs = []
     for index in range(ROUNDS):
         if index % 10 == 0:
-            young, young_size = aged(YOUNG, results=results)
+            young, young_size, young_saved = aged(YOUNG, results=results)
         first = OLD + index * CALLS_PER_ROUND
         pairs.append((seconds(one_round, young, first), seconds(one_round, old, first)))
     ratio = statistics.median(late / early for early, late in pairs)
@@ -72,7 +72,8 @@ def compare(title: str, *, results: bool) -> bool:
     print(f"{title}: after {OLD:,} calls, against after {YOUNG:,}")
     print(f"  time per call  {ratio:.2f}x  ({micros:.0f} µs)")
     print(f"  memory         {old_size / young_size:.2f}x  ({old_size / 1000:.0f} KB)")
-    return max(ratio, old_size / young_size) <= MOST_GROWTH
+    print(f"  checkpoint     {old_saved / young_saved:.2f}x  ({old_saved / 1000:.0f} KB)")
+    return max(ratio, old_size / young_size, old_saved / young_saved) <= MOST_GROWTH
 
 
 def main() -> None:

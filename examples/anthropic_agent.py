@@ -17,12 +17,14 @@ def find_modules(word):
     return ", ".join(sorted(name for name in sys.stdlib_module_names if word in name)) or "None found."
 
 
-def answer_call(guard, call):
-    verdict = guard.check_call(call.name, call.input)
+def answer_call(guard, call, batch):
+    verdict = guard.check_call(call.name, call.input, batch=batch)
+    if verdict.should_stop:
+        sys.exit(f"Stopped: {verdict.summary}")
     if verdict.blocked:
         return {"type": "tool_result", "tool_use_id": call.id, "content": verdict.reason, "is_error": True}
     result = find_modules(**call.input)
-    note = guard.record_result(call.name, call.input, result).reason
+    note = guard.record_result(call.name, call.input, result, batch=batch).reason
     return {"type": "tool_result", "tool_use_id": call.id, "content": f"{result}\n{note}"}
 
 
@@ -30,7 +32,7 @@ def run(model, task):
     client = Anthropic()
     guard = LoopGuard(LoopGuardConfig(max_context_messages=12), bus=lambda event: print(event, file=sys.stderr))
     messages = [{"role": "user", "content": task}]
-    for _ in range(50):
+    for turn in range(50):
         messages = guard.compress_context(messages)
         with client.messages.stream(model=model, max_tokens=2000, messages=messages, tools=[TOOL]) as stream:
             verdicts = map(guard.check_response, stream.text_stream)
@@ -44,7 +46,7 @@ def run(model, task):
         if not calls:
             return "".join(block.text for block in reply.content if block.type == "text")
         messages.append({"role": "assistant", "content": reply.content})
-        messages.append({"role": "user", "content": [answer_call(guard, call) for call in calls]})
+        messages.append({"role": "user", "content": [answer_call(guard, call, batch=str(turn)) for call in calls]})
     sys.exit("No answer after 50 responses.")
 
 

@@ -18,19 +18,21 @@ def find_modules(word):
     return ", ".join(sorted(name for name in sys.stdlib_module_names if word in name)) or "None found."
 
 
-def answer_call(guard, name, arguments):
-    verdict = guard.check_call(name, arguments)
+def answer_call(guard, name, arguments, batch):
+    verdict = guard.check_call(name, arguments, batch=batch)
+    if verdict.should_stop:
+        sys.exit(f"Stopped: {verdict.summary}")
     if verdict.blocked:
         return verdict.reason
     result = find_modules(**json.loads(arguments))
-    return result + "\n" + guard.record_result(name, arguments, result).reason
+    return result + "\n" + guard.record_result(name, arguments, result, batch=batch).reason
 
 
 def run(model, task):
     client = OpenAI()
     guard = LoopGuard(LoopGuardConfig(max_context_messages=12), bus=lambda event: print(event, file=sys.stderr))
     messages = [{"role": "system", "content": "Answer briefly."}, {"role": "user", "content": task}]
-    for _ in range(50):
+    for turn in range(50):
         messages = guard.compress_context(messages)
         tools = [{"type": "function", "function": TOOL}]
         reply = client.chat.completions.create(model=model, messages=messages, tools=tools).choices[0].message
@@ -38,7 +40,7 @@ def run(model, task):
             return reply.content
         messages.append(reply)
         for call in reply.tool_calls:
-            result = answer_call(guard, call.function.name, call.function.arguments)
+            result = answer_call(guard, call.function.name, call.function.arguments, batch=str(turn))
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
     sys.exit("No answer after 50 responses.")
 

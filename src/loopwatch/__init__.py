@@ -4,15 +4,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from loopwatch.core.alerts import Nudge
     from loopwatch.core.watch import LoopWatch
-    from loopwatch.guard import ContextOverflowError, LoopGuard, LoopGuardConfig, LoopVerdict
+    from loopwatch.guard import ContextOverflowError, LoopGuard, LoopGuardConfig, LoopStoppedError, LoopVerdict
 
-__all__ = ["ContextOverflowError", "LoopGuard", "LoopGuardConfig", "LoopVerdict", "LoopWatch", "Nudge"]
+__all__ = [
+    "ContextOverflowError",
+    "LoopGuard",
+    "LoopGuardConfig",
+    "LoopStoppedError",
+    "LoopVerdict",
+    "LoopWatch",
+    "Nudge",
+]
 
 # Every hook process imports this package, so each name is loaded on first use.
 _MODULES = {
     "ContextOverflowError": "loopwatch.guard",
     "LoopGuard": "loopwatch.guard",
     "LoopGuardConfig": "loopwatch.guard",
+    "LoopStoppedError": "loopwatch.guard",
     "LoopVerdict": "loopwatch.guard",
     "LoopWatch": "loopwatch.core.watch",
     "Nudge": "loopwatch.core.alerts",

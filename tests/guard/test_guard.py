@@ -1,5 +1,4 @@
 import dataclasses
-import gc
 import json
 import subprocess
 import sys
@@ -11,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.guard_speed import size_of
 from loopwatch import LoopGuard, LoopGuardConfig, LoopVerdict
 
 
@@ -261,13 +261,15 @@ def test_threads_lose_no_count():
 
 def test_memory_stops_growing():
     guard, sizes = LoopGuard(), []
-    for number in range(4000):
+    for number in range(900):
         guard.check_call(f"tool_{number}", {"n": number})
-        guard.record_result(f"tool_{number}", {"n": number}, f"a {number}\nb {number}\nc {number}")
-        if number in (1999, 3999):
-            gc.collect()
-            sizes.append(sys.getallocatedblocks())
-    assert sizes[1] - sizes[0] < 1000  # One object kept for each call would add 2,000.
+        guard.record_result(
+            f"tool_{number}", {"n": number}, "\n".join(f"{line} {number}" for line in "abcdefghijklmnop")
+        )
+        if number >= 300 and number % 5 == 0:
+            sizes.append(size_of(guard))
+    # The engine forgets by generations, so the size rises and falls. One string kept for each call would add 20 KB.
+    assert max(sizes[-60:]) - max(sizes[:60]) < 10_000
 
 
 @pytest.mark.parametrize(
@@ -289,10 +291,11 @@ def test_a_bus_that_cannot_be_called_is_refused_at_once():
         LoopGuard(bus=object())
 
 
-def test_the_api_is_typed_loads_no_command_line_library_and_writes_no_file(sandbox):
+def test_the_api_is_typed_loads_no_framework_or_command_line_library_and_writes_no_file(sandbox):
     program = "import sys; from loopwatch import *; LoopGuard().check_call('a', '{}'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True, env=sandbox.env, cwd=sandbox.project)
     assert "loopwatch.guard" in loaded.split()
     assert not {"typer", "click", "rich", "pydantic", "sqlite3"} & set(loaded.split())
+    assert not {"langchain_core", "langgraph", "agents", "pydantic_ai", "claude_agent_sdk"} & set(loaded.split())
     assert not [path for path in sandbox.root.rglob("*") if path.is_file()]
     assert files("loopwatch").joinpath("py.typed").is_file()

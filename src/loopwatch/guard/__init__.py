@@ -2,6 +2,7 @@
 
 from loopwatch.guard.compression import ContextOverflowError
 from loopwatch.guard.config import LoopGuardConfig
-from loopwatch.guard.guard import LoopGuard, LoopVerdict
+from loopwatch.guard.guard import LoopGuard
+from loopwatch.guard.verdict import LoopStoppedError, LoopVerdict
 
-__all__ = ["ContextOverflowError", "LoopGuard", "LoopGuardConfig", "LoopVerdict"]
+__all__ = ["ContextOverflowError", "LoopGuard", "LoopGuardConfig", "LoopStoppedError", "LoopVerdict"]

@@ -4,7 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_MINIMUMS = {"max_identical_calls": 1, "ping_pong_window": 0, "poll_tool_budget": 1, "max_context_messages": 1}
+_MINIMUMS = {
+    "max_identical_calls": 1,
+    "ping_pong_window": 0,
+    "poll_tool_budget": 1,
+    "max_context_messages": 1,
+    "max_ignored_blocks": 0,
+}
 
 
 @dataclass(slots=True)
@@ -25,6 +31,8 @@ class LoopGuardConfig:
     """The tools that have the poll budget in place of every other rule."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """For the other detectors: keys of the settings file, such as "mode" or "error_streak.limit"."""
+    max_ignored_blocks: int = 3
+    """Blocks in a row that the agent may ignore. The next has `should_stop`."""
 
     def __post_init__(self) -> None:
         for name, minimum in _MINIMUMS.items():

@@ -1,52 +1,120 @@
 """`loopwatch replay`: what the hooks would have said."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from rich.text import Text
 
-from loopwatch.cli._output import JsonOption, console, print_json
+from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import Reading
 from loopwatch.core.alerts import Alert
 from loopwatch.core.engine import Engine
-from loopwatch.core.safe_text import excerpt
-from loopwatch.forensics.sessions import Run, Session
+from loopwatch.core.safe_text import identifier, printable
+from loopwatch.forensics.reading.sessions import SessionLog, TraceRun
 from loopwatch.forensics.settings import root_of
 from loopwatch.forensics.wording import counted
 
+JudgeOption = Annotated[bool, typer.Option("--judge", help="Also ask a model about what the rules cannot see.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="With --judge: do not ask before sending many questions.")]
+
 _JSON_FIELDS = ("call", "agent_id", "detector", "action", "toast", "note")
+
+
+class _Replayed(NamedTuple):
+    id: str | int
+    name: str
+    calls: int
+    alerts: list[tuple[Alert, dict[str, Any]]]  # Each with the further keys that `--json` gives it.
 
 
 def replay(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces or session logs, or their folders.")],
     as_json: JsonOption = False,
+    judge: JudgeOption = False,
+    yes: YesOption = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="With --judge: print the questions, and send none.")
+    ] = False,
 ) -> None:
     """Show the alerts that traces or session logs would have raised. No live state is touched."""
+    if dry_run and not judge:
+        raise UsageError("--dry-run goes with --judge. Without that, nothing is sent anyway")
     reading = Reading()
-    runs = alerted = calls = 0
-    for session in reading.sessions(files):
-        watch = Engine(settings=reading.settings.at(session.facts.cwd), root=root_of(session.facts.cwd))
-        alerts = list(filter(None, map(watch.feed, session.events())))
-        runs, alerted, calls = runs + 1, alerted + bool(alerts), calls + watch.calls
-        if as_json:
-            listed = [{name: getattr(alert, name) for name in _JSON_FIELDS} for alert in alerts]
-            run_id = session.id if isinstance(session, Run) else session.facts.session_id
-            print_json({"id": run_id, "alerts": listed}, indent=None)
-        elif alerts:
-            _show(session, watch.calls, alerts)
-    if runs and not as_json:
-        outcome = f"alerts in {alerted:,}" if alerted else "no alerts"
-        console().print(f"Replayed {counted(runs, 'run')} with {counted(calls, 'call')}: {outcome}.")
+    if dry_run:
+        _show_questions(reading, files, as_json=as_json)
+    else:
+        _show_runs(_with_judge(reading, files, yes=yes) if judge else _with_rules(reading, files), as_json=as_json)
     reading.close()
 
 
-def _show(session: Session, calls: int, alerts: list[Alert]) -> None:
+def _replayed(session: SessionLog, calls: int, alerts: list[Alert]) -> _Replayed:
+    plain: list[tuple[Alert, dict[str, Any]]] = [(alert, {}) for alert in alerts]
+    if isinstance(session, TraceRun):
+        return _Replayed(session.id, session.facts.session_id, calls, plain)
+    return _Replayed(session.facts.session_id, str(session.path), calls, plain)
+
+
+def _with_rules(reading: Reading, files: list[Path]) -> Iterator[_Replayed]:
+    for session in reading.sessions(files):
+        engine = Engine(settings=reading.settings.at(session.facts.cwd), root=root_of(session.facts.cwd))
+        alerts = list(filter(None, map(engine.feed, session.events())))
+        yield _replayed(session, engine.calls, alerts)
+
+
+def _with_judge(reading: Reading, files: list[Path], *, yes: bool) -> Iterator[_Replayed]:
+    from loopwatch.cli._judging import Hearing
+
+    hearing = Hearing(reading.settings)
+    reviewed = []
+    for session in reading.sessions(files):
+        review = hearing.review(session)
+        reviewed.append((review, _replayed(session, review.calls, review.rule_alerts)))
+    hearing.ask(yes=yes)
+    for review, run in reviewed:
+        opinions = [(alert, verdict.details) for alert, verdict in hearing.opinions(review)]
+        yield run._replace(alerts=sorted([*run.alerts, *opinions], key=lambda pair: pair[0].call))
+
+
+def _show_questions(reading: Reading, files: list[Path], *, as_json: bool) -> None:
+    from loopwatch.cli._judging import Hearing
+
+    hearing, count = Hearing(reading.settings), 0
+    for session in reading.sessions(files):
+        questions, run = hearing.review(session).questions, _replayed(session, 0, [])
+        count += len(questions)
+        if as_json:
+            listed = [{"call": each.call, "agent_id": each.subject.agent_id, "text": each.text} for each in questions]
+            print_json({"id": run.id, "questions": listed}, indent=None)
+            continue
+        for question in questions:
+            console().print(f"{identifier(run.name, 400)}, after call {question.call}", style="bold", soft_wrap=True)
+            console().print(f"{printable(question.text)}\n", soft_wrap=True)
+    if not as_json:
+        console().print(f"{counted(count, 'question')} for the judge. None was sent.")
+
+
+def _show_runs(replayed: Iterator[_Replayed], *, as_json: bool) -> None:
+    runs = alerted = calls = 0
+    for run in replayed:
+        runs, alerted, calls = runs + 1, alerted + bool(run.alerts), calls + run.calls
+        if as_json:
+            listed = [{name: getattr(alert, name) for name in _JSON_FIELDS} | more for alert, more in run.alerts]
+            print_json({"id": run.id, "alerts": listed}, indent=None)
+        elif run.alerts:
+            _show(run)
+    if runs and not as_json:
+        outcome = f"alerts in {alerted:,}" if alerted else "no alerts"
+        console().print(f"Replayed {counted(runs, 'run')} with {counted(calls, 'call')}: {outcome}.")
+
+
+def _show(run: _Replayed) -> None:
     out = console()
-    name = session.facts.session_id if isinstance(session, Run) else str(session.path)
-    out.print(Text.assemble((excerpt(name, 400), "bold"), (f"  {counted(calls, 'call')}", "dim")), soft_wrap=True)
-    for alert in alerts:
-        agent = f", subagent {excerpt(alert.agent_id, 40)}" if alert.agent_id else ""
+    size = f"  {counted(run.calls, 'call')}"
+    out.print(Text.assemble((identifier(run.name, 400), "bold"), (size, "dim")), soft_wrap=True)
+    for alert, _ in run.alerts:
+        agent = f", subagent {identifier(alert.agent_id, 40)}" if alert.agent_id else ""
         style = "red" if alert.action in ("deny", "stop") else "yellow"
         out.print(
             Text.assemble(f"  call {alert.call}{agent}: ", (alert.action, style), (f" ({alert.detector})", "dim"))

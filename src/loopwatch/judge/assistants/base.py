@@ -1,0 +1,130 @@
+"""Runs an assistant for one question, in a folder of ours that holds nothing of any project."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from loopwatch.clients.registering.commands import find_program
+from loopwatch.core.safe_text import MASK, excerpt, identifier
+from loopwatch.judge.backend import Response
+from loopwatch.judge.verdict import JudgeError
+
+# Takes the place of the assistant's own, which is longer than the question.
+SYSTEM_PROMPT = "You review a record of tool calls. You have no tools. Answer in the form that you are asked for."
+
+_MOST_BYTES = 20_000_000
+_SHORTEST_KEY = 8
+# They tie a process to the session whose hook started it.
+_SESSION_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PROJECT_DIR",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI_IDE_",
+    "GEMINI_CLI_LOOPWATCH_",
+    "GEMINI_CWD",
+    "GEMINI_PROJECT_DIR",
+    "GEMINI_SESSION_ID",
+    "LOOPWATCH_",
+    "OLDPWD",
+)
+
+
+class Assistant:
+    title = ""
+    program = ""
+    small_model = ""  # As the assistant takes it.
+    small_model_priced_as = ""
+
+    def __init__(self, model: str, state_folder: str, environ: Mapping[str, str]) -> None:
+        self.model = model or self.small_model
+        self.folder = Path(state_folder, "judge", self.program)
+        self.environ = {name: value for name, value in environ.items() if not name.startswith(_SESSION_VARIABLES)}
+        # Hooks that an organisation manages cannot be switched off, and ours must not judge the judge.
+        self.environ |= {"LOOPWATCH_ENABLED": "false", "PWD": str(self.folder)}
+
+    @property
+    def destination(self) -> str:
+        return identifier(f"{self.model}, through your {self.title} sign-in", 200)
+
+    @property
+    def priced_as(self) -> str:
+        return self.small_model_priced_as if self.model == self.small_model else self.model
+
+    def ask(self, question: str, seconds: float) -> Response:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return self.converse(question, time.monotonic() + seconds)
+        except subprocess.TimeoutExpired:
+            raise JudgeError(f"it gave no answer in {seconds:g} seconds") from None
+        except OSError as error:
+            raise JudgeError(f"`{self.program}` could not be started: {excerpt(str(error))}") from None
+
+    def converse(self, question: str, deadline: float) -> Response:
+        raise NotImplementedError
+
+    def write(self, name: str, text: str) -> Path:
+        """Put a file in our folder in one step, since other questions may be reading it."""
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+            file.write(text)
+        os.replace(file.name, path)
+        return path
+
+    def run(
+        self, arguments: list[str], stdin: str, deadline: float, variables: Mapping[str, str] | None = None
+    ) -> tuple[str, str]:
+        """What the program printed on stdout and on stderr. Nothing of it is left running."""
+        if not (program := find_program(self.program)):
+            raise JudgeError(f"`{self.program}` is not on PATH")
+        # Files and not pipes, which something that it left in the background would hold open.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            given.write(stdin.encode(errors="replace"))
+            given.seek(0)
+            process = subprocess.Popen(
+                [program, *arguments],
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                cwd=self.folder,
+                env={**self.environ, **(variables or {})},
+                start_new_session=True,
+            )
+            try:
+                process.wait(deadline - time.monotonic())
+            finally:
+                _end(process)
+            out.seek(0)
+            err.seek(0)
+            return out.read(_MOST_BYTES).decode(errors="replace"), err.read(_MOST_BYTES).decode(errors="replace")
+
+    def failure(self, said: object) -> JudgeError:
+        text = str(said).strip()
+        for name, value in self.environ.items():
+            if name.upper().endswith(("KEY", "TOKEN", "SECRET")) and len(value) >= _SHORTEST_KEY:
+                text = text.replace(value, MASK)
+        return JudgeError(f"`{self.program}` said: {excerpt(text, 140) or 'nothing'}")
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

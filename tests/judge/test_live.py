@@ -1,0 +1,172 @@
+"""Claude Code's payloads through the hook, which starts real processes that ask a server on loopback."""
+
+import json
+import time
+
+import pytest
+from freezegun import freeze_time
+
+from loopwatch.runtime import detached, judge_records
+from loopwatch.runtime.process import respond
+from loopwatch.storage import faults, store
+from tests.judge.model import ADVICE, REASON, answers, says, stalls, verdict
+from tests.judge.runs import FIRST_DUE, probe, probes, review
+from tests.runtime.payloads import Session, new_id, note_in, toast_in
+
+
+class Agent(Session):
+    """Its hooks run in this process. As in the real client, a call is logged only after its hook."""
+
+    def __init__(self, sandbox, monkeypatch):
+        super().__init__(sandbox)
+        self.calls, self.started, self.answers, self.keeps_log = 0, [], [], True
+        start = detached.start
+
+        def start_and_note(module, errand, *where):
+            self.started.append(errand["question"])
+            start(module, errand, *where)
+
+        monkeypatch.setattr(detached, "start", start_and_note)
+
+    def send(self, payload, *arguments):
+        self.answers.append(json.loads(respond(json.dumps(payload).encode(), [], self.sandbox.env) or "{}"))
+        return self.answers[-1]
+
+    def work(self, count=1):
+        for call in probes(count, self.calls):
+            self.calls, call_id = self.calls + 1, new_id()
+            self._log("assistant", {"type": "tool_use", "id": call_id, "name": "Bash", "input": call.input})
+            fields = {"tool_use_id": call_id, "tool_response": {"stdout": call.output}}
+            answer = self.send(self.call("PostToolUse", call.input["command"], **fields))
+            self._log("user", {"type": "tool_result", "tool_use_id": call_id, "content": call.output})
+        return answer
+
+    def _log(self, kind, block):
+        if self.keeps_log:
+            with self.log.open("a") as log:
+                print(json.dumps({"type": kind, "message": {"content": [block]}}), file=log)
+
+    def wait_for_answer(self):
+        key = judge_records.answer_key("claude-code", self.id, self.started[-1])
+        for _ in range(1200):
+            if store.using(str(self.state), time.time(), lambda records: records.get(key)):
+                return
+            time.sleep(0.05)
+        raise AssertionError(faults.recent(str(self.state)))
+
+    def until_answered(self):
+        self.work(FIRST_DUE)
+        self.wait_for_answer()
+
+    @property
+    def toasts(self):
+        return list(filter(None, map(toast_in, self.answers)))
+
+
+@pytest.fixture
+def agent(sandbox, turn_on, monkeypatch):
+    agent = Agent(sandbox, monkeypatch)
+    yield agent
+    assert not faults.recent(str(agent.state))
+
+
+def test_a_later_hook_delivers_the_verdict_once_and_records_it_with_its_cost(agent, model, sandbox, turn_on):
+    turn_on(top='mode = "stop"')
+    agent.until_answered()
+    assert model.questions == [review(probes(FIRST_DUE)).questions[0].text]
+    answer = agent.work()
+    assert REASON in toast_in(answer)
+    assert REASON in note_in(answer)
+    assert ADVICE in note_in(answer)
+    assert answer.keys() == {"systemMessage", "hookSpecificOutput"}
+    assert agent.work() == {}
+    (alert,) = sandbox.json("log")
+    assert (alert["detector"], alert["action"], alert["call"]) == ("judge", "warn", FIRST_DUE + 1)
+    assert (alert["score"], alert["tokens"], alert["cost_usd"]) == (7, 1100, pytest.approx(0.002))
+    stored = b"".join(path.read_bytes() for path in agent.state.iterdir() if path.is_file())
+    assert probe(FIRST_DUE - 1).output.split()[0].encode() not in stored
+
+
+def test_hooks_go_on_while_one_question_is_open_and_its_late_answer_is_dropped(agent, model):
+    model.behave = stalls
+    agent.work(3 * FIRST_DUE)
+    assert agent.started == [1]
+    model.released.set()
+    agent.wait_for_answer()
+    model.behave = says(verdict(0))
+    agent.work()
+    assert (agent.toasts, agent.started) == ([], [1, 2])
+    agent.wait_for_answer()
+    assert agent.work() == {}
+
+
+@pytest.mark.parametrize("event", ["Stop", "UserPromptSubmit"])
+def test_a_verdict_does_not_outlive_its_turn(agent, event):
+    agent.until_answered()
+    agent.event(event, prompt="Something else.")
+    agent.work(2)
+    assert not any(agent.answers)
+
+
+@pytest.mark.parametrize(
+    ("behave", "cause"),
+    [(stalls, "no answer in 1 seconds"), (answers(429, "Slow down"), "HTTP 429"), (says("Bananas!"), "Bananas!")],
+)
+def test_a_bad_model_costs_one_message_and_the_rules_carry_on(agent, model, turn_on, behave, cause):
+    if behave is stalls:
+        turn_on("timeout_seconds = 1")
+    model.behave = behave
+    agent.until_answered()
+    agent.work(2 * FIRST_DUE)
+    assert agent.started == [1]
+    (toast,) = agent.toasts
+    assert cause in toast
+    assert not any(map(note_in, agent.answers))
+    assert "failed 3 times" in toast_in(agent.fail(3))
+
+
+def test_a_process_that_dies_is_told_of_once_and_tried_again_after_a_pause(agent, monkeypatch):
+    monkeypatch.setattr(detached, "start", lambda module, errand, *_: agent.started.append(errand["question"]))
+    with freeze_time() as clock:
+        for _ in range(5):
+            agent.work(FIRST_DUE)
+            clock.tick(100)
+    assert agent.started == [1, 2]
+    assert ["did not finish" in toast for toast in agent.toasts] == [True]
+
+
+def test_the_person_is_told_once_that_the_cap_is_reached(agent, model, turn_on):
+    turn_on("max_questions = 1\nthreshold = 8")
+    agent.until_answered()
+    agent.work(3 * FIRST_DUE)
+    assert agent.started == [1]
+    assert ["judge.max_questions" in toast for toast in agent.toasts] == [True]
+
+
+def test_without_a_log_the_window_has_what_the_store_knows(agent, model):
+    agent.keeps_log = False
+    agent.until_answered()
+    assert probe(FIRST_DUE - 10).input["command"] in model.questions[0]
+    assert REASON in toast_in(agent.work())
+
+
+def test_an_ignored_call_is_kept_out_of_the_logs_window(agent, model, turn_on):
+    hidden = probe(FIRST_DUE - 3).input["command"]
+    turn_on(top=f'ignore_commands = ["{hidden}"]')
+    agent.work()
+    agent.until_answered()
+    assert hidden not in model.questions[0]
+
+
+@pytest.mark.parametrize("how", ["default", "project turns it on", "project turns it off", "muted"])
+def test_nothing_is_asked_unless_the_person_turned_it_on(agent, sandbox, config, how):
+    if how == "project turns it on":
+        sandbox.configure(config.read_text())
+    if how in ("default", "project turns it on"):
+        config.unlink()
+    elif how == "project turns it off":
+        sandbox.configure("[judge]\nenabled = false")
+    else:
+        sandbox.json("mute")
+    agent.work(FIRST_DUE + 1)
+    assert agent.started == []

@@ -9,7 +9,20 @@ from loopwatch.cli._output import UsageError, complain
 
 # Each is a module of this package that holds a function, or a Typer group, of the same name.
 COMMANDS = {
-    "Watch": ("install", "uninstall", "doctor", "demo", "config", "log", "stats", "mute", "unmute", "hook"),
+    "Watch": (
+        "install",
+        "uninstall",
+        "doctor",
+        "demo",
+        "status",
+        "config",
+        "log",
+        "stats",
+        "dismiss",
+        "mute",
+        "unmute",
+        "hook",
+    ),
     "Explain past sessions": ("scan", "replay", "score", "diagnose", "export", "ab"),
     "Bound unattended runs": ("contract",),
 }

@@ -56,3 +56,12 @@ def third_failure(sandbox, line, **options):
         code, answer, stderr = run_in_shell(sandbox, line, json.dumps(payload), **options)
         assert (code, stderr) == (0, "")
     return answer
+
+
+def findings(sandbox, level, **options):
+    """What doctor says at one level, each with its fix."""
+    result = sandbox.run("doctor", "--json", **options)
+    report = json.loads(result.stdout)
+    has_fault = any(check["level"] == "fault" for check in report["checks"])
+    assert (result.returncode, report["ok"]) == (int(has_fault), not has_fault)
+    return [f"{check['message']} {check['fix']}" for check in report["checks"] if check["level"] == level]

@@ -1,11 +1,10 @@
-import json
 import sys
 import time
 
 import pytest
 
 from loopwatch.storage import faults
-from tests.install.helpers import USER_FILES, fake_program, put_loopwatch_on_path, write
+from tests.install.helpers import USER_FILES, fake_program, findings, put_loopwatch_on_path, write
 
 STATE = ".local/state/loopwatch"
 
@@ -14,15 +13,6 @@ STATE = ".local/state/loopwatch"
 def settings(sandbox):
     sandbox.json("install", "--client", "claude-code")
     return sandbox.home / USER_FILES["claude-code"]
-
-
-def findings(sandbox, level, **options):
-    """What doctor says at one level, each with its fix."""
-    result = sandbox.run("doctor", "--json", **options)
-    report = json.loads(result.stdout)
-    has_fault = any(check["level"] == "fault" for check in report["checks"])
-    assert (result.returncode, report["ok"]) == (int(has_fault), not has_fault)
-    return [f"{check['message']} {check['fix']}" for check in report["checks"] if check["level"] == level]
 
 
 def change(path, old, new):

@@ -9,6 +9,7 @@ from loopwatch.clients.registering.commands import find_program
 from loopwatch.clients.registering.registration import HealthCheck, Registration, registration
 from loopwatch.core.safe_text import printable
 from loopwatch.install.client_checks import check_client
+from loopwatch.install.judge_check import check_judge
 from loopwatch.install.machine import Machine
 from loopwatch.install.own_checks import check_loopwatch
 
@@ -32,7 +33,7 @@ def doctor(client: ClientOption = None, as_json: JsonOption = False) -> None:
 def _examine(clients: list[Registration], *, named: bool) -> dict[str | None, list[HealthCheck]]:
     """Checks by client, and under None those about loopwatch itself."""
     machine = Machine()
-    own = check_loopwatch(machine)
+    own = check_loopwatch(machine) + check_judge(machine)
     found = {client.name: check_client(machine, client) for client in clients}
     watching = any(found.values())
     for client in clients:

@@ -3,10 +3,19 @@
 import difflib
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import typer
 
+from loopwatch.cli._judge_options import (
+    JudgeClient,
+    JudgeKeyEnv,
+    JudgeModel,
+    JudgeSwitch,
+    JudgeUrl,
+    set_up_judge,
+    show_judge,
+)
 from loopwatch.cli._output import JsonOption, UsageError, complain, console, print_json
 from loopwatch.clients import REGISTRATION, having
 from loopwatch.clients.registering.commands import find_program
@@ -24,6 +33,20 @@ class Scope(StrEnum):
     USER = "user"
     PROJECT = "project"
     LOCAL = "local"
+
+
+class ClientResult(TypedDict, total=False):
+    """What was done for one client, as `--json` prints it. A refusal has `error` in place of the file's fields."""
+
+    client: str
+    scope: str
+    action: str
+    file: str
+    events: list[str]
+    backup: str | None
+    notes: list[str]
+    diff: str
+    error: str
 
 
 ClientOption = Annotated[
@@ -52,21 +75,35 @@ def install(
     before_tool: Annotated[
         bool, typer.Option("--before-tool", help="Be ready to refuse calls, even if no setting here asks for that.")
     ] = False,
+    judge: JudgeSwitch = None,
+    judge_client: JudgeClient = None,
+    judge_url: JudgeUrl = None,
+    judge_model: JudgeModel = None,
+    judge_key_env: JudgeKeyEnv = None,
 ) -> None:
     """Register the hooks with each assistant found on PATH."""
-    clients = named_clients(client)
-    if not client:
-        found = [each for each in clients if find_program(each.program)]
-        if not found:
-            programs = ", ".join(each.program for each in clients)
-            raise UsageError(
-                f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(_CLIENT_NAMES)}"
-            )
-        clients = with_scope(found, scope) or found
+    if judge is False:
+        clients = []  # Turning the judge off changes no hooks.
+    elif client:
+        clients = named_clients(client)
+    else:
+        clients = _clients_on_path(scope)
+    judged = set_up_judge(
+        judge, dry_run=dry_run, client=judge_client, url=judge_url, model=judge_model, key_env=judge_key_env
+    )
     results = apply(plan_install, Machine(before_tool=before_tool), clients, scope, dry_run=dry_run)
-    report(results, dry_run=dry_run, as_json=as_json)
-    if not dry_run and not as_json:
+    report(results, dry_run=dry_run, as_json=as_json, judged=judged)
+    if clients and not dry_run and not as_json:
         console().print("To check that it works: loopwatch doctor")
+
+
+def _clients_on_path(scope: Scope) -> list[Registration]:
+    every_client = named_clients(None)
+    found = [client for client in every_client if find_program(client.program)]
+    if not found:
+        programs = ", ".join(client.program for client in every_client)
+        raise UsageError(f"no assistant is on PATH ({programs}). Name one with --client: {', '.join(_CLIENT_NAMES)}")
+    return with_scope(found, scope) or found
 
 
 def named_clients(names: list[str] | None) -> list[Registration]:
@@ -88,44 +125,47 @@ def apply(
     scope: Scope,
     *,
     dry_run: bool,
-) -> list[dict[str, Any]]:
+) -> list[ClientResult]:
     """One client's broken file does not hold up the others."""
     results = []
     for client in clients:
-        result: dict[str, Any] = {"client": client.name, "scope": scope.value}
+        result = ClientResult(client=client.name, scope=scope.value)
         try:
-            change = plan(machine, client, scope)
-            writes = not dry_run and change.action != "unchanged"
-            backup = save(change.file, change.content, machine.state) if writes else None
+            update = plan(machine, client, scope)
+            writes = not dry_run and update.action != "unchanged"
+            backup = save(update.file, update.content, machine.state) if writes else None
         except RefusedError as error:
             result |= {"action": "refused", "error": str(error)}
         else:
-            result |= {"action": change.action, "file": str(change.file.path), "events": change.events}
-            result |= {"backup": backup and str(backup), "notes": change.notes}
+            result |= {"action": update.action, "file": str(update.file.path), "events": update.events}
+            result |= {"backup": str(backup) if backup else None, "notes": update.notes}
             if dry_run:
-                result["diff"] = _diff(change)
+                result["diff"] = _diff(update)
         results.append(result)
     return results
 
 
-def report(results: list[dict[str, Any]], *, dry_run: bool, as_json: bool) -> None:
+def report(results: list[ClientResult], *, dry_run: bool, as_json: bool, judged: dict[str, Any] | None = None) -> None:
     """Exits 2 if a file was refused."""
     if as_json:
-        print_json({"version": 1, "dry_run": dry_run, "clients": results})
+        print_json({"version": 1, "dry_run": dry_run, "clients": results} | ({"judge": judged} if judged else {}))
     for result in results:
         if "error" in result:
             complain(f"{result['error']}. Nothing was changed for {registration(result['client']).title}.")
         elif not as_json:
             _show(result, dry_run=dry_run)
+    if judged and not as_json:
+        show_judge(judged, dry_run=dry_run)
     if any("error" in result for result in results):
         raise typer.Exit(2)
 
 
-def _show(result: dict[str, Any], *, dry_run: bool) -> None:
+def _show(result: ClientResult, *, dry_run: bool) -> None:
     def say(line: str, style: str = "") -> None:
         console().print(printable(line), style=style, soft_wrap=True)
 
-    say(f"{registration(result['client']).title}: {_HEADLINES[result['action']][dry_run]} {result['file']}", "bold")
+    done, planned = _HEADLINES[result["action"]]
+    say(f"{registration(result['client']).title}: {planned if dry_run else done} {result['file']}", "bold")
     for line in result.get("diff", "").splitlines():
         say(f"  {line}", {"+": "green", "-": "red"}.get(line[0], "dim"))
     if result["backup"]:
@@ -134,6 +174,7 @@ def _show(result: dict[str, Any], *, dry_run: bool) -> None:
         say(f"  {note}")
 
 
-def _diff(change: FileUpdate) -> str:
-    old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.file.saved, change.content))
-    return "\n".join(list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:])
+def _diff(update: FileUpdate) -> str:
+    old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (update.file.saved, update.content))
+    lines = list(difflib.unified_diff(old, new, n=0, lineterm=""))
+    return "\n".join(lines[2:])  # The first two would name the file.

@@ -26,7 +26,7 @@ def _is_excluded(path: Path, rules: object) -> bool:
     """`-path` always excludes an extension, and `!glob` does unless there is a `+path`."""
     names = (_FILE, f"./{_FILE}", path.name, path.as_posix())
     listed = [rule for rule in rules if isinstance(rule, str)] if isinstance(rules, list) else []
-    signs = {rule[0] for rule in listed if any(fnmatch(name, rule[1:]) for name in names)}
+    signs = {rule[:1] for rule in listed if any(fnmatch(name, rule[1:]) for name in names)}
     return "-" in signs or ("!" in signs and "+" not in signs)
 
 

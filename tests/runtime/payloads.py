@@ -25,6 +25,12 @@ def toast_in(answer):
     return answer.get("systemMessage", "")
 
 
+def configure_user(sandbox, toml):
+    path = sandbox.home / ".config/loopwatch/config.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(toml, encoding="utf-8")
+
+
 class Session:
     def __init__(self, sandbox, session_id="session-1", **options):
         self.sandbox, self.id, self.options = sandbox, session_id, options
@@ -56,6 +62,19 @@ class Session:
 
     def succeed(self, command="ls", **fields):
         return self.send(self.call("PostToolUse", command, tool_response={"stdout": "a.py"}, **fields))
+
+    def edit(self, path="cart.py", **fields):
+        """An edit unlike any other, in a place of its own."""
+        name = new_id()
+        change = {
+            "file_path": str(self.sandbox.project / path),
+            "old_string": f"{name} = 0",
+            "new_string": f"{name} = 1",
+        }
+        return self.send(self.call("PostToolUse", tool_name="Edit", tool_input=change, tool_response={}, **fields))
+
+    def stop(self):
+        return self.event("Stop")
 
     def says(self, *blocks, message_id="msg"):
         with self.log.open("a", encoding="utf-8") as file:

@@ -70,6 +70,60 @@ def test_an_unreadable_file_names_the_cause(sandbox, content, said):
     assert said in load(sandbox, content).problems[0]
 
 
+def test_a_file_that_links_to_itself_or_is_a_folder_gets_a_message(sandbox, session):
+    own, projects = sandbox.home / ".config/loopwatch/config.toml", sandbox.project / ".loopwatch.toml"
+    own.mkdir(parents=True)
+    projects.symlink_to(projects)
+    first, second = sandbox.json("config")["problems"]
+    assert first.startswith(f"{own} cannot be read: it is not a file")
+    assert second.startswith(f"{projects} cannot be read: Too many levels of symbolic links")
+    assert "cannot be read" in toast_in(session.prompt())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'webhook.url = "http://127.0.0.1:9/hook"',
+        'otlp.endpoint = "http://127.0.0.1:9"',
+        'webhook.alerts = "all"',
+        'notify_alerts = "all"',
+        "judge.enabled = true",
+        'judge.url = "http://127.0.0.1:9"',
+        'judge.key_env = "SECRET"',
+        'judge.model = "large"',
+    ],
+)
+def test_only_the_users_own_file_names_an_address_or_turns_on_the_judge(sandbox, line):
+    key, _, value = line.partition(" = ")
+    resolved = load(sandbox, line.encode(), **{f"LOOPWATCH_{key.replace('.', '_').upper()}": value.strip('"')})
+    assert changed(resolved) == {}
+    assert ["only your own config.toml" in problem for problem in resolved.problems] == [True, True]
+    (sandbox.home / "config.toml").write_text(line)
+    assert list(changed(load(sandbox))) == [key]
+
+
+def test_a_project_can_turn_the_judge_off(sandbox):
+    (sandbox.home / "config.toml").write_text("judge.enabled = true")
+    resolved = load(sandbox, b"[judge]\nenabled = false")
+    assert (resolved.values["judge.enabled"], resolved.problems) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ('webhook.url = "localhost/PRIVATE"', "begins with http://"),
+        ('webhook.url = "file:///PRIVATE"', "begins with http://"),
+        ('webhook.url = "http://me:PRIVATE@127.0.0.1"', "put those in `headers`"),
+        ('otlp.headers = ["Authorization=PRIVATE"]', "`Name: value`"),
+        ('webhook.alerts = "errors"', "'stops', 'repeated', 'shown' or 'all'"),
+    ],
+)
+def test_a_sinks_mistake_is_named_without_its_secret(sandbox, line, said):
+    (sandbox.home / "config.toml").write_text(line)
+    (problem,) = load(sandbox).problems
+    assert said in problem and "PRIVATE" not in problem
+
+
 def test_variables(sandbox):
     resolved = load(
         sandbox,

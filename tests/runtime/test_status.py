@@ -1,0 +1,122 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from datetime import timedelta
+
+from freezegun import freeze_time
+
+from loopwatch.runtime import process
+from tests.runtime.payloads import Session
+
+SUBAGENT = {"agent_id": "abc123", "agent_type": "Explore"}
+STATUS = [sys.executable, "-P", "-m", "loopwatch", "status"]
+
+
+def states(sandbox, *options):
+    return {each["session"]: each["state"] for each in sandbox.json("status", *options)["sessions"]}
+
+
+def line(sandbox, session_id=None):
+    stdin = json.dumps({"session_id": session_id, "model": {"id": "m"}}) if session_id else ""
+    done = sandbox.run("status", "--line", stdin=stdin)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_with_no_sessions_it_says_so_and_writes_nothing(sandbox):
+    assert sandbox.json("status") == {"sessions": []}
+    assert "No recent sessions" in sandbox.run("status").stdout
+    assert (line(sandbox), line(sandbox, "new")) == ("loopwatch: idle\n", "loopwatch: nothing heard yet\n")
+    assert list(sandbox.home.iterdir()) == []
+
+
+def test_a_session_goes_through_every_state(sandbox, session):
+    sandbox.configure('mode = "stop"')
+    steps = [
+        (lambda: session.event("SessionStart", source="startup"), "idle"),
+        (session.prompt, "working"),
+        (lambda: session.fail(2), "working"),
+        (session.fail, "looping"),
+        (lambda: session.succeed("cat cart.py"), "looping"),
+        (lambda: session.fail(2), "stopped"),
+        (session.stop, "stopped"),
+        (session.prompt, "working"),
+        (lambda: session.fail(3), "looping"),
+        (lambda: session.succeed("pytest -q"), "working"),
+        (session.stop, "idle"),
+    ]
+    for number, (step, expected) in enumerate(steps):
+        step()
+        assert states(sandbox) == {session.id: expected}, number
+
+
+def test_the_stuck_session_comes_first_with_its_loop_and_subagent(sandbox, session):
+    session.succeed()
+    session.fail(5, "pytest [red]x", **SUBAGENT)
+    Session(sandbox, "fine").succeed(cwd=str(sandbox.home))
+    stuck, fine = sandbox.json("status")["sessions"]
+    assert (stuck["client"], stuck["project"], stuck["calls"]) == ("claude-code", str(sandbox.project), 6)
+    assert (stuck["state"], stuck["loop"]["repeats"], fine["loop"]) == ("looping", 5, None)
+    assert stuck["loop"]["id"] == sandbox.json("log")[0]["id"]
+    assert [(agent["name"], agent["state"], agent["calls"]) for agent in stuck["subagents"]] == [
+        ("Explore", "looping", 5)
+    ]
+    shown = sandbox.run("status").stdout
+    assert "subagent Explore (abc123), 5 calls" in shown
+    assert shown.count("`pytest [red]x` failed 5 times") == 1
+    assert states(sandbox, "--project", ".") == states(sandbox, "--session", "sess") == {session.id: "looping"}
+    session.event("PostToolUse", tool_name="Agent", tool_input={}, tool_response={"agentId": "abc123"})
+    assert states(sandbox)[session.id] == "working"
+
+
+def test_a_silent_session_is_idle_and_an_old_one_is_left_out(sandbox):
+    for name, hours in (("silent", 2), ("old", 30)):
+        with freeze_time(timedelta(hours=-hours)):
+            for _ in range(3):
+                process.respond(json.dumps(Session(sandbox, name).failure()).encode(), [], {})
+    assert states(sandbox) == {"silent": "idle"}
+    assert states(sandbox, "--since", "2d") == {"silent": "idle", "old": "idle"}
+
+
+def test_the_line_is_about_the_session_on_stdin_or_else_about_all(sandbox, session):
+    session.fail(4, "make '#[fg=red]\x1b[2J'")
+    Session(sandbox, "session").succeed()
+    assert line(sandbox, "session") == "loopwatch: working, 1 call\n"
+    assert line(sandbox, session.id).startswith("loopwatch: looping: `make '#[fg=red]'` failed 4 times")
+    assert line(sandbox).startswith("loopwatch: 1 looping, 1 working | project: `make '♯[fg=red]'` failed 4")
+    assert len(line(sandbox)) <= 81
+
+
+def test_the_line_does_not_wait_for_stdin_and_loads_no_library(sandbox, session):
+    session.succeed()
+    reading, writing = os.pipe()
+    command = [sys.executable, "-X", "importtime", *STATUS[1:], "--line"]
+    done = subprocess.run(command, stdin=reading, env=sandbox.env, capture_output=True, text=True, timeout=60)
+    os.close(reading)
+    os.close(writing)
+    assert done.stdout == "loopwatch: 1 working\n"
+    imported = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "sqlite3" in imported
+    assert imported.isdisjoint({"typer", "rich", "pydantic", "loopwatch.core.engine"})
+
+
+def test_watch_reports_each_change_until_it_is_interrupted(sandbox, session):
+    session.fail(2)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+    with subprocess.Popen(
+        [*STATUS, "--watch", "--json"],
+        env=sandbox.env,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    ) as watching:
+        try:
+            first = json.loads(watching.stdout.readline())
+            session.fail()
+            second = json.loads(watching.stdout.readline())
+        finally:
+            watching.send_signal(signal.SIGINT)
+        assert (watching.wait(), watching.stderr.read()) == (0, "")
+    assert [report["sessions"][0]["state"] for report in (first, second)] == ["working", "looping"]

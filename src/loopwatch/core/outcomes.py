@@ -93,7 +93,8 @@ def on_call(loop: FollowedLoop, seen: Observation, number: int, span: Loop | Non
     elif is_over:
         return
     elif seen.failed and seen.pattern == loop["failure"]:
-        on_repeat(loop, loop["repeats"] + 1, loop["summary"])  # The engine's count may have restarted after an edit.
+        # The engine's count may have restarted after an edit. An alert from elsewhere does not count calls at all.
+        on_repeat(loop, loop["repeats"] + 1 if loop["number"] else loop["repeats"], loop["summary"])
     else:
         _on_other_call(loop, seen)
 

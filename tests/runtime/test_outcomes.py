@@ -7,7 +7,7 @@ import pytest
 from freezegun import freeze_time
 
 from loopwatch.runtime import process
-from tests.runtime.payloads import Session, toast_in
+from tests.runtime.payloads import Session, new_id, toast_in
 
 OTHER_ERROR = "Exit code 1\nKeyError: 'discount'"
 
@@ -32,6 +32,7 @@ def test_failing_eight_times_and_giving_up_is_not(sandbox, session):
     assert "Outcome: continued for 5 more calls so far" in sandbox.run("log").stdout
     session.succeed("cat cart.py")
     session.succeed("pytest tests/other.py")
+    session.succeed("pytest --collect-only")
     session.stop()
     session.prompt()
     session.succeed("pytest -q")  # The person has had to step in.
@@ -115,6 +116,20 @@ def test_leaving_a_repeat_that_never_failed_is_a_recovery(sandbox, session):
     session.edit()
     session.stop()
     assert outcome(sandbox)[:2] == ("recovered", "moved_on")
+
+
+def test_a_loop_from_turn_to_turn_is_judged_by_the_next_turn(sandbox, session):
+    def turn(words):
+        session.prompt()
+        session.says({"type": "text", "text": words}, message_id=new_id())
+        return session.stop()
+
+    assert any(toast_in(turn("I will now run the tests and fix the failure.")) for _ in range(6))
+    assert outcome(sandbox)[0] is None
+    session.prompt()
+    session.edit()
+    session.stop()
+    assert outcome(sandbox)[0] == "recovered"
 
 
 def test_stats_sets_nudged_loops_beside_logged_ones(sandbox):

@@ -71,6 +71,15 @@ def test_the_stuck_session_comes_first_with_its_loop_and_subagent(sandbox, sessi
     assert states(sandbox)[session.id] == "working"
 
 
+def test_an_idle_session_shows_the_loop_that_it_gave_up_in(sandbox, session):
+    session.fail(8)
+    session.stop()
+    assert "It ended in a loop: `pytest -q` failed 8 times" in sandbox.run("status").stdout
+    session.prompt()
+    session.stop()
+    assert sandbox.json("status")["sessions"][0]["left_in_loop"] is None
+
+
 def test_a_silent_session_is_idle_and_an_old_one_is_left_out(sandbox):
     for name, hours in (("silent", 2), ("old", 30)):
         with freeze_time(timedelta(hours=-hours)):

@@ -113,6 +113,8 @@ def _trouble(agent: SessionStatus | AgentStatus, depth: int) -> Iterator[Rendera
         yield _indented(Text(one_line(agent["stop_reason"])), depth)
     elif loop := agent["loop"]:
         yield _indented(Text.assemble(one_line(loop["summary"]), (f" (alert {loop['id']})", "dim")), depth)
+    elif loop := agent["left_in_loop"]:
+        yield _indented(Text(one_line(f"It ended in a loop: {loop['summary']} (alert {loop['id']})"), "dim"), depth)
 
 
 def _state(state: str) -> Text:

@@ -6,6 +6,7 @@ from loopwatch.core.observation import Observation
 
 _MOST_COMMAND = 2000
 _SETTING_UP = shell.names("cd pushd popd export source . sleep")
+_RUNS_NOTHING = shell.names("--help -h --version --collect-only --co --list --listTests --dry-run --no-run")
 
 
 def jobs_of(seen: Observation) -> list[str]:
@@ -16,7 +17,7 @@ def jobs_of(seen: Observation) -> list[str]:
     for simple in shell.split(seen.command[:_MOST_COMMAND]):
         program = shell.program(simple.argv)
         if program and program not in shell.QUIET and program not in _SETTING_UP:
-            operands = [word for word in simple.argv[1:] if not word.startswith("-")]
+            operands = [word for word in simple.argv[1:] if not word.startswith("-") or word in _RUNS_NOTHING]
             jobs.append(digest(" ".join([program, *operands])))
     return jobs or [seen.signature]
 

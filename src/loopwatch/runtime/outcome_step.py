@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from loopwatch.clients.protocol import SESSION_START, STOP, TURN_START, Reply
+from loopwatch.clients.protocol import SESSION_START, STOP, Hook, Reply
 from loopwatch.core import outcomes
 from loopwatch.core.outcomes import FollowedLoop
+from loopwatch.runtime.outbox import starts_turn
 from loopwatch.runtime.transaction import Transaction
 from loopwatch.storage import history
 from loopwatch.storage import outcomes as outcomes_file
@@ -13,19 +14,21 @@ _MOST_LOOPS = 8
 
 
 def follow_loops(transaction: Transaction, reply: Reply) -> None:
-    agent = transaction.agent
-    returned = transaction.activity["subagents"].get(transaction.hook.returned_agent or "")
+    hook, agent = transaction.hook, transaction.agent
+    returned = transaction.activity["subagents"].get(hook.returned_agent or "")
     returned_loops = returned["loops"] if returned else []
     before = {loop["id"]: outcomes.outcome_of(loop) for loop in (*agent["loops"], *returned_loops)}
 
+    if _cuts_a_turn_short(hook):
+        for loop in agent["loops"]:
+            outcomes.on_turn_end(loop, outcomes.BY_PERSON)
     alerted = [_take_alert(transaction, row) for row in transaction.history_rows if row["detector"] != history.CONTRACT]
     _take_calls(transaction)
     if ended_by := _who_ends_the_turn(transaction, reply):
         for loop in agent["loops"]:
-            loop["spans_turns"] = loop["spans_turns"] or (loop in alerted and transaction.hook.moment == STOP)
-            is_new_to_this_turn = loop in alerted and transaction.hook.moment == TURN_START
-            if not is_new_to_this_turn:
-                outcomes.on_turn_end(loop, ended_by)
+            # The note of an alert at a stop is held for the next turn, and so is the judgement of its loop.
+            loop["spans_turns"] = loop["spans_turns"] or (loop in alerted and hook.moment == STOP)
+            outcomes.on_turn_end(loop, ended_by)
     for loop in returned_loops:
         outcomes.on_turn_end(loop, outcomes.BY_AGENT)
 
@@ -34,7 +37,14 @@ def follow_loops(transaction: Transaction, reply: Reply) -> None:
         if (outcome := outcomes.outcome_of(loop)) != before.get(loop["id"]):
             transaction.afterwards.append(partial(outcomes_file.add, folder, loop["id"], outcome, now))
     del agent["loops"][:-_MOST_LOOPS]
-    agent["looping_in"] = [loop["id"] for loop in agent["loops"] if outcomes.is_going_on(loop)]
+    agent["unresolved"] = [loop["id"] for loop in agent["loops"] if _is_unresolved(transaction, loop, alerted)]
+
+
+def _is_unresolved(transaction: Transaction, loop: FollowedLoop, alerted: list[FollowedLoop]) -> bool:
+    if not loop["ended_by"]:
+        return outcomes.is_going_on(loop)
+    is_of_this_turn = loop in alerted or loop["id"] in transaction.agent["unresolved"]
+    return is_of_this_turn and outcomes.outcome_of(loop).name != outcomes.RECOVERED
 
 
 def _take_alert(transaction: Transaction, row: history.AlertRow) -> FollowedLoop:
@@ -73,13 +83,13 @@ def _take_calls(transaction: Transaction) -> None:
             outcomes.on_call(loop, seen, number, spans.get(loop["number"]))
 
 
-def _who_ends_the_turn(transaction: Transaction, reply: Reply) -> str:
-    hook = transaction.hook
+def _cuts_a_turn_short(hook: Hook) -> bool:
+    """A turn that is still open at the next prompt, or when the session is resumed, did not end by itself."""
+    is_resumed = hook.moment == SESSION_START and not hook.events
+    return starts_turn(hook) or is_resumed
 
+
+def _who_ends_the_turn(transaction: Transaction, reply: Reply) -> str:
     if transaction.agent["stopped"]:
         return outcomes.BY_LOOPWATCH
-    if hook.moment == STOP and not reply.send_back:
-        return outcomes.BY_AGENT
-    # A turn that is still open at the next prompt, or when the session is resumed, did not end by itself.
-    is_resumed = hook.moment == SESSION_START and not hook.events
-    return outcomes.BY_PERSON if hook.moment == TURN_START or is_resumed else ""
+    return outcomes.BY_AGENT if transaction.hook.moment == STOP and not reply.send_back else ""

@@ -31,6 +31,7 @@ class AgentStatus(TypedDict):
     calls: int
     last_active: float
     loop: LoopStatus | None
+    left_in_loop: LoopStatus | None  # The loop that an idle agent had not got out of when its turn ended.
     stop_reason: str | None
 
 
@@ -46,6 +47,7 @@ class SessionStatus(TypedDict):
     calls: int
     last_active: float
     loop: LoopStatus | None
+    left_in_loop: LoopStatus | None
     stop_reason: str | None
     budgets: dict[str, Budget]
     subagents: list[AgentStatus]
@@ -76,6 +78,7 @@ def _session_status(stored: Activity, dismissed: Collection[str], now: float) ->
         calls=stored["calls"],
         last_active=max(agent["last_active"] for agent in (main, *subagents)),
         loop=next((agent["loop"] for agent in (main, *subagents) if agent["loop"]), None),
+        left_in_loop=main["left_in_loop"],
         stop_reason=main["stop_reason"],
         budgets={name: Budget(used=used, limit=limit) for name, (used, limit) in stored["budgets"].items()},
         subagents=subagents,
@@ -84,13 +87,13 @@ def _session_status(stored: Activity, dismissed: Collection[str], now: float) ->
 
 def _agent_status(agent_id: str | None, agent: AgentActivity, dismissed: Collection[str], now: float) -> AgentStatus:
     is_active = agent["in_turn"] and now - agent["last_active"] < activity.SILENT_SECONDS
-    loop = _present_loop(agent, dismissed) if is_active and not agent["stopped"] else None
+    loop = _unresolved_loop(agent, dismissed, going_on=is_active)
     if agent["stopped"]:
         state = STOPPED
-    elif loop:
-        state = LOOPING
+    elif is_active:
+        state = LOOPING if loop else WORKING
     else:
-        state = WORKING if is_active else IDLE
+        state = IDLE
     return AgentStatus(
         agent_id=agent_id,
         name=agent["name"],
@@ -98,14 +101,17 @@ def _agent_status(agent_id: str | None, agent: AgentActivity, dismissed: Collect
         state=state,
         calls=agent["calls"],
         last_active=agent["last_active"],
-        loop=loop,
+        loop=loop if state == LOOPING else None,
+        left_in_loop=loop if state == IDLE else None,
         stop_reason=agent["stopped"] or None,
     )
 
 
-def _present_loop(agent: AgentActivity, dismissed: Collection[str]) -> LoopStatus | None:
+def _unresolved_loop(agent: AgentActivity, dismissed: Collection[str], *, going_on: bool) -> LoopStatus | None:
     for loop in reversed(agent["loops"]):
-        if loop["id"] in agent["looping_in"] and loop["pattern"] not in dismissed:
+        if going_on and loop["ended_by"]:
+            continue
+        if loop["id"] in agent["unresolved"] and loop["pattern"] not in dismissed:
             return LoopStatus(
                 id=loop["id"],
                 detector=loop["detector"],

@@ -15,6 +15,8 @@ def record(transaction: Transaction, reply: Reply) -> None:
     session["budgets"] = transaction.budgets or session["budgets"]
     _note_turn(transaction, reply)
     _note_stop(transaction)
+    if starts_turn(transaction.hook):
+        agent["unresolved"] = []
     if _has_a_loop_to_follow(transaction):
         from loopwatch.runtime import outcome_step
 

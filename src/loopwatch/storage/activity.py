@@ -24,7 +24,7 @@ class AgentActivity(TypedDict):
     in_turn: bool
     stopped: str  # Why loopwatch ended its turn, until it is at work again.
     loops: "list[FollowedLoop]"
-    looping_in: list[str]  # The ids of those that are going on.
+    unresolved: list[str]  # The ids of those, from its latest turn, that it has not got out of.
 
 
 class Activity(TypedDict):
@@ -39,7 +39,7 @@ class Activity(TypedDict):
 
 
 def new_agent() -> AgentActivity:
-    return AgentActivity(name="", model="", calls=0, last_active=0, in_turn=False, stopped="", loops=[], looping_in=[])
+    return AgentActivity(name="", model="", calls=0, last_active=0, in_turn=False, stopped="", loops=[], unresolved=[])
 
 
 def agent_in(activity: Activity, agent_id: str | None) -> AgentActivity:

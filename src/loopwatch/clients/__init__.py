@@ -61,6 +61,8 @@ CLIENTS = {
     "cursor": Client("cursor", HOOK),
     "vscode": Client("vscode", HOOK),
     "pi-go": Client("pi_go", LOG),
+    "atif": Client("atif", LOG),
+    "mini-swe-agent": Client("mini_swe_agent", LOG),
 }
 _RUN_BY_OTHERS = ("claude-code", "copilot", "cursor")  # Other programs read these clients' hook settings too.
 

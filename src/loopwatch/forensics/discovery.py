@@ -15,6 +15,7 @@ from loopwatch.forensics.reading import traces
 from loopwatch.forensics.rows import Document, Skip, UnreadableError, is_database, rows
 
 TRACE = "trace"
+_ATIF = "atif"
 READERS = {name: client.log_reader() for name, client in clients.having(clients.LOG).items()}
 
 _TEXT_SUFFIXES = [suffix + packed for suffix in (".jsonl", ".json", ".log") for packed in ("", ".gz", ".zst")]
@@ -124,12 +125,23 @@ def sources(files: Iterable[Path], skipped: list[Skip]) -> list[Source]:
     """The sessions in these files. Subagents' files that lie beside a session come with it, named or not."""
     seen: set[str] = set()
     named = list(_identify_each(files, seen, skipped))
-    mains = [file for file in named if file.head.parent_id is None]
+    mains = _without_conversions([file for file in named if file.head.parent_id is None])
     logs = [main for main in mains if main.client != TRACE]
     places = sorted({place for log in logs for place in READERS[log.client].near(log.path, log.head)})
     beside = (path for folder, pattern in places if os.path.isdir(folder) for path in sorted(folder.glob(pattern)))
     nearby = list(_identify_each(beside, seen, []))
     return _group(mains, [file for file in named + nearby if file.head.parent_id is not None], set(named))
+
+
+def _without_conversions(mains: list[LogFile]) -> list[LogFile]:
+    """A harness may keep an agent's own log beside the ATIF that it made from it. The run counts once."""
+    originals = [main for main in mains if main.client not in (_ATIF, TRACE)]
+    ids, paths = {main.head.session_id for main in originals}, {main.path for main in originals}
+
+    def has_original(main: LogFile) -> bool:
+        return main.head.session_id in ids or main.path.with_name(f"mini-swe-agent.{main.path.name}") in paths
+
+    return [main for main in mains if main.client != _ATIF or not has_original(main)]
 
 
 def _identify_each(paths: Iterable[Path], seen: set[str], skipped: list[Skip]) -> Iterator[LogFile]:

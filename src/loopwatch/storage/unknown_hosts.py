@@ -17,7 +17,7 @@ _MOST_HOSTS = 10
 def note(state_folder: str, name: str) -> None:
     folder = os.path.join(state_folder, FOLDER_NAME)
     with suppress(OSError):
-        os.makedirs(state_folder, 0o700, exist_ok=True)
+        os.makedirs(state_folder, 0o700, exist_ok=True)  # Or it would be made as a parent, open to all.
         with open(os.path.join(folder, digest(name)), "w", encoding="utf-8", opener=open_private) as file:
             file.write(excerpt(name, 200))
         for entry in _newest_first(folder)[_MOST_HOSTS:]:

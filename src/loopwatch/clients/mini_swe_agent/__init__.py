@@ -1,0 +1,1 @@
+"""mini-swe-agent, whose trajectories can be read. It has no hooks."""

@@ -66,9 +66,7 @@ def test_scan_and_replay_find_a_loop_in_both_formats(sandbox, tmp_path, indent):
     save(tmp_path / "task-a/agent/trajectory.json", atif(*[FAILING] * 3, session_id=None), indent)
     save(tmp_path / "task-b.traj.json", mini(*MINI_FORMS["text"] * 3), indent)
     sessions = sandbox.json("scan", tmp_path)["sessions"]
-    found = {
-        (each["client"], each["id"], each["model"], each["calls"], len(each["loops"])) for each in sessions
-    }
+    found = {(each["client"], each["id"], each["model"], each["calls"], len(each["loops"])) for each in sessions}
     assert found == {("atif", "task-a", "model-a", 3, 1), ("mini-swe-agent", "task-b", "model-a", 3, 1)}
     replayed = sandbox.run("replay", tmp_path)
     assert (replayed.returncode, replayed.stderr) == (0, "") and replayed.stdout.count("pytest") >= 2

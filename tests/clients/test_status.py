@@ -30,7 +30,8 @@ def test_a_loop_shows_while_it_lasts_and_a_recovery_after_it(client, sandbox):
     client.run([*FAILURE.steps, looking_first(FIX), RUN_TESTS, looking_first("Fixed.")])
     (session,) = sandbox.json("status")["sessions"]
     assert [*states, session["state"]] == ["looping", "working", "idle"]
-    assert (session["client"], session["calls"]) == (client.name, 5)
+    assert session["client"] == client.name
+    assert session["calls"] == (6 if client.name == "qwen" else 5)  # Qwen Code has to read a file before it edits it.
     (alert,) = sandbox.json("log")
     assert (alert["outcome"], alert["outcome_is_final"], alert["final_repeats"]) == ("recovered", True, 3)
     assert list(sandbox.json("stats")["recovery"]["by_model"]) == [alert["model"]]

@@ -1,5 +1,6 @@
 import itertools
 import json
+import time
 
 import pytest
 
@@ -22,18 +23,22 @@ class Answer:
 class Session:
     """Sends Claude Code's payloads through the whole hook, in this process."""
 
+    expects_faults = False
+
     def __init__(self, sandbox, *, run="", before_tool=True, registrations=((),)):
         self.sandbox, self.before_tool, self.registrations = sandbox, before_tool, registrations
         self.id, self.cwd, self.answers = f"session-{next(_numbers)}", sandbox.project, []
+        self.log = sandbox.root / f"{self.id}.jsonl"
         self.environ = {"LOOPWATCH_RUN": run} if run else {}
 
     def send(self, event, **fields):
         """Returns the first registration's answer. `answers` has them all."""
-        payload = {"session_id": self.id, "cwd": str(self.cwd), "hook_event_name": event, "prompt_id": "p", **fields}
+        payload = {"session_id": self.id, "cwd": str(self.cwd), "hook_event_name": event, "prompt_id": "p"}
+        payload |= {"transcript_path": str(self.log), **fields}
         folders = ["--config-dir", str(self.sandbox.home), "--state-dir", str(self.sandbox.home)]
         environs = [self.environ | dict(extra) for extra in self.registrations]
         answers = [Answer(respond(json.dumps(payload).encode(), folders, environ)) for environ in environs]
-        assert not faults.recent(str(self.sandbox.home))
+        assert self.expects_faults or not faults.recent(str(self.sandbox.home))
         self.answers += answers
         return answers[0]
 
@@ -76,6 +81,21 @@ class Session:
     def edit(self, path="app.py", **options):
         return self.call("Write", {"file_path": str(self.cwd / path), "content": str(next(_numbers))}, **options)
 
+    def program(self, change, command="python tool.py", **result):
+        """A command that changes files without naming them. The pauses are for the disk's coarse clock."""
+        _, call = self.begin("Bash", {"command": command})
+        time.sleep(0.015)
+        change()
+        self.end(call, **result)
+        time.sleep(0.015)
+
+    def responds(self, model="priced", log=None, message=None, at=None, **usage):
+        """Add a row to the log, as Claude Code does for each block of a response."""
+        message = {"id": message or f"msg_{next(_numbers)}", "model": model, "usage": usage}
+        (log or self.log).parent.mkdir(parents=True, exist_ok=True)
+        with (log or self.log).open("a") as file:
+            print(json.dumps({"type": "assistant", "message": message, "timestamp": at}), file=file)
+
     def allowed(self, attempts, **options):
         return [self.shell(**options).decision for _ in range(attempts)].count(None)
 
@@ -88,6 +108,8 @@ def bound(sandbox, monkeypatch):
     """Puts a contract in force, if given its clauses, and returns a new session that has had its first prompt."""
     monkeypatch.setenv("LOOPWATCH_HOME", str(sandbox.home))
     sandbox.env["LOOPWATCH_HOME"] = str(sandbox.home)
+
+    (sandbox.home / "prices.toml").write_text("[priced]\ninput = 1\ncached_input = 0.1\noutput = 10\n")
 
     def start(clauses=None, **options):
         if clauses is not None:

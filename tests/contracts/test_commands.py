@@ -49,6 +49,43 @@ def test_warnings_fail_only_when_strict(sandbox, write):
     assert "not a sandbox" in strict.stdout
 
 
+def test_validate_and_score_say_how_much_is_enforced_and_how_to_upgrade(sandbox, write):
+    clauses = {"budgets": {"tokens": 1000, "cost_usd": 0.01}, "scope": {"read": ["**"], "write": ["cart.py"]}}
+    write(**clauses)
+    for command in ("validate", "score"):
+        text = sandbox.run("contract", command, "loop.json").stdout
+        assert "enforce 0 of its 3 clauses" in text
+        assert "No enforced budget" in text
+        assert "to 2. That also enforces scope.write, budgets.tokens, budgets.cost_usd." in text
+
+    write(contract_version=2, **clauses)
+    for command in ("validate", "score"):
+        report = sandbox.json("contract", command, "loop.json")
+        assert report["enforced"] == ["scope.write", "budgets.tokens", "budgets.cost_usd"]
+        assert (report["declared"], report["upgrade"], report["not_enforced_in"]["codex"]) == (["scope.read"], None, [])
+        text = sandbox.run("contract", command, "loop.json", "--client", "cursor").stdout
+        assert "enforce 1 of its 4 clauses in cursor" in text
+        assert "NOT enforced in cursor" in text
+    assert sandbox.run("contract", "score", "loop.json", "--client", "nobody").returncode == 2
+
+
+def test_a_key_of_version_2_is_an_error_in_version_1(sandbox, write):
+    write(budgets={"tool_calls": 5}, verification={"protect_paths": ["tests"]})
+    result = sandbox.run("contract", "validate", "loop.json")
+    assert (result.returncode, "needs version 2" in result.stdout) == (1, True)
+
+
+def test_init_writes_version_2_and_says_what_it_lets_the_agent_change(sandbox):
+    assert "no src folder" in sandbox.run("contract", "init", "one.json").stdout
+    assert (
+        "change a.py, lib/**." in sandbox.run("contract", "init", "two.json", "--write=a.py", "--write=lib/**").stdout
+    )
+    written = json.loads((sandbox.project / "two.json").read_bytes())
+    assert (written["contract_version"], written["scope"]["write"]) == (2, ["a.py", "lib/**"])
+    assert written["verification"]["owed_from_start"]
+    assert "tests" in written["verification"]["protect_paths"]
+
+
 def test_an_error_fails_and_its_text_cannot_drive_the_terminal(sandbox, write):
     write(start="a", states={"\x1b[2J\x9b[red]": {}})
     result = sandbox.run("contract", "validate", "loop.json")

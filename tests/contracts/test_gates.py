@@ -1,61 +1,58 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-GATES = {
-    "gates": {
-        "risky": {
-            "reason": "It cannot be undone",
-            "commands": ["git push", "rm -rf", "./deploy*.sh", "alembic upgrade *", "kubectl delete --all"],
-            "paths": ["db/migrations/**", " *.pem ", "Key[s]/a.txt"],
-            "tools": ["mcp__github__merge_*"],
-        }
-    },
-    "disable_switch": "STOP",
-}
-HELD = [
-    "git push",
-    "git  'push' --force origin main",
-    "make && git -C app push",
-    "make\ngit push",
-    "A=1 sudo -u ci /usr/bin/git push",
-    "bash -lc 'cd app; git push'",
-    "echo $(git push)",
-    "if true; then git push; fi",
-    "git.exe push",
-    "rm -fr build",
-    "rm build -r -f",
-    "find . -name x -exec rm -rf {} +",
-    "bash scripts/deploy-prod.sh",
-    "uv run alembic upgrade",
-    "kubectl -n prod delete pods --all=true",
-    "echo x > db/migrations/1.sql",
-    "cd db && sed -i s/a/b/ migrations/1.sql",
-    "cp new.sql db/migrations/",
-    "cp /keys/site.pem .",
-    "mv db old",
-    "rm -r db",
-    "git checkout -- db/migrations/1.sql",
-    "touch Keys/a.txt",
-]
-FREE = [
-    "git stash push",
-    "git commit -m push",
-    "git commit -m 'then git push'",
-    "echo git push",
-    "cat > notes.md <<EOF\ngit push\nEOF",
-    "ls # git push",
-    "rm -f build.log",
-    "cat deploy.sh db/migrations/1.sql loop.json > /tmp/copy",
-    "cp db/migrations/1.sql /tmp/",
-    "cp /tmp/a.py .",
-    "sed -i s/a/b/ db/schema.sql",
-    "kubectl delete pod one",
-]
+from loopwatch.contracts import command_lines
+from loopwatch.contracts.command_lines import effects
+from loopwatch.contracts.command_lines.parts import BASH, POWERSHELL
+from tests.contracts.shell_cases import BASH_FREE, BASH_HELD, GATE, POWERSHELL_FREE, POWERSHELL_HELD
+
+GATES = {"gates": {"risky": GATE}, "disable_switch": "STOP", "budgets": {"tool_calls": 1000}}
 
 
-def test_commands_that_are_held_and_commands_that_are_not(bound):
+@pytest.mark.parametrize(
+    ("tool", "held", "free"), [("Bash", BASH_HELD, BASH_FREE), ("PowerShell", POWERSHELL_HELD, POWERSHELL_FREE)]
+)
+def test_commands_that_are_held_and_commands_that_are_not(tool, held, free, bound, sandbox):
+    for path in ("db/migrations/1.sql", "db/schema.sql", "keys/site.pem"):
+        (sandbox.project / path).parent.mkdir(parents=True, exist_ok=True)
+        (sandbox.project / path).touch()
     session = bound(GATES)
-    decisions = {command: session.shell(command).decision for command in HELD + FREE}
-    assert decisions == dict.fromkeys(HELD, "ask") | dict.fromkeys(FREE)
+    reasons = {command: session.begin(tool, {"command": command})[0].reason for command in held + free}
+    assert [command for command in held if '"risky"' not in reasons[command]] == []
+    assert [command for command in free if reasons[command]] == []
+    guessed = [command for command in held if "cannot be parsed" in reasons[command]]
+    assert guessed == []
+
+
+@pytest.mark.parametrize(
+    ("command", "is_held"),
+    [
+        ("if git; then push", True),
+        ("echo ( db/migrations", True),
+        ("bash -c 'git $(( push'", True),
+        ("(" * 3000 + "git push" + ")" * 3000, True),
+        ("echo " + "x " * 200_000 + "git push", True),
+        ("if git; then pull", False),
+    ],
+    ids=range(6),
+)
+def test_a_line_that_cannot_be_parsed_is_held_if_it_has_a_gates_words(command, is_held, bound):
+    assert (bound(GATES).shell(command).decision == "ask") == is_held
+
+
+def test_on_windows_a_line_is_read_as_powershell_too(bound):
+    answer, _ = bound(GATES).begin("Bash", {"command": 'cd "C:\\a\\"; git push; cd "C:\\b\\"'}, cwd="C:\\repo")
+    assert answer.decision == "ask"
+
+
+PIECES = sorted({piece for line in BASH_HELD + POWERSHELL_HELD for piece in line.split(" ")} | {"\0", "\ud800", "''"})
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=6).map(" ".join), st.sampled_from([BASH, POWERSHELL]))
+def test_any_line_gives_whole_paths(command, dialect):
+    for effect in effects.of_line(command_lines.parse(command, "/project", "/project", dialect)):
+        assert effect.path.startswith("/") or effect.path[1] == ":"
 
 
 def test_paths_and_tools(bound):
@@ -74,6 +71,7 @@ def test_the_loops_own_limits_are_always_gated(bound):
     answers += map(session.shell, ["rm STOP", "sed -i s/100/900/ loop.json", "loopwatch uninstall"])
     assert all("own limits" in answer.reason for answer in answers)
     assert session.edit("fixtures/loop.json").decision is None
+    assert bound({}).shell("git restore .").decision is None
 
 
 def test_a_client_that_cannot_ask_refuses(bound, sandbox):

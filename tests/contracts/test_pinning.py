@@ -48,6 +48,12 @@ def test_an_invalid_contract_is_reported_once_and_none_of_it_applies(fault, word
     assert words in session.said("note")[0]
 
 
+def test_an_unattended_run_does_not_start_on_an_invalid_contract(bound):
+    session = bound({"gate": {}}, run="night")
+    answer = session.shell()
+    assert (answer.decision, "may not start" in answer.stop) == ("deny", True)
+
+
 @pytest.mark.parametrize("make", [lambda path: None, os.mkdir, getattr(os, "mkfifo", os.mkdir)])
 def test_a_contract_that_is_no_file_is_reported(make, bound, sandbox):
     make(sandbox.project / "loop.json")
@@ -77,4 +83,6 @@ def test_a_pinned_contract_needs_no_slow_import(bound, sandbox):
     script += "print(respond(sys.argv[1].encode(), [], os.environ), *sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script, json.dumps(payload)], env=sandbox.env, text=True)
     assert '"ask"' in output
-    assert not {"pydantic", "typer", "dataclasses", "tomllib", "loopwatch.contracts.model"} & set(output.split())
+    assert not {"pydantic", "typer", "dataclasses", "tomllib", "pathlib", "loopwatch.contracts.model"} & set(
+        output.split()
+    )

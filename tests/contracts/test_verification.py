@@ -45,9 +45,14 @@ def test_a_pass(command, bound, sandbox):
         ("pytest -q &", {}, "hid its exit code"),
         ("true || pytest -q", {}, "came before it"),
         ("exit 0; pytest -q", {}, "came before it"),
-        ("echo $(pytest -q)", {}, "came before it"),
-        ("echo `true; pytest -q && true`", {}, "came before it"),
-        ("cd docs; (cd ..); pytest -q", {}, "came before it"),
+        ("echo $(pytest -q)", {}, "not run"),
+        ("echo `true; pytest -q && true`", {}, "not run"),
+        ("cd docs; (cd ..); pytest -q", {}, "another folder"),
+        ("! pytest -q", {}, "came before it"),
+        ("if true; then pytest -q; fi", {}, "came before it"),
+        ("pytest() { true; }; pytest -q", {}, "came before it"),
+        ("(set -o pipefail); pytest -q | tail", {}, "hid its exit code"),
+        ("(set -o pipefail; pytest -q) | tail", {}, "hid its exit code"),
         ("export PYTEST_ADDOPTS=--co && pytest -q", {}, "came before it"),
         ("cd docs && pytest -q", {}, "another folder"),
         ("pytest -q tests/test_one.py", {}, "not run"),
@@ -180,3 +185,61 @@ def test_a_client_without_call_ids_that_names_the_folder(folder, is_pass, bound,
         assert "decision" not in send("BeforeTool", **call)
         send("AfterTool", tool_response={"llmContent": "Output: (empty)"}, **call)
     assert ("decision" not in send("AfterAgent")) == is_pass
+
+
+@pytest.mark.parametrize("command", ["find . -name '*.py' -exec sed -i s/a/b/ {} +", "sed -ri s/a/b/ app.py"])
+def test_an_edit_in_place_is_seen_however_it_is_spelt(command, bound):
+    session = bound(proof())
+    session.shell(command)
+    assert session.stop().send_back
+
+
+def test_verification_can_be_owed_from_the_start(bound):
+    session = bound(proof(owed_from_start=True, max_send_backs=1) | {"contract_version": 2})
+    assert "Even if you change nothing" in session.said("note")[0]
+    assert "not run yet" in session.stop().send_back
+    session.shell("pytest -q", exit_code=1)
+    assert "the work is unverified" in session.stop().stop
+    session.prompt()
+    session.shell("pytest -q")
+    assert not session.stop().toast
+
+
+@pytest.mark.parametrize(
+    ("check", "tool"),
+    [
+        ("for folder in a b; do make -C $folder || exit; done", "Bash"),
+        ('test -z "$(gofmt -l .)"', "Bash"),
+        ("! grep -r TODO src", "Bash"),
+        ("set -e\nmake\nmake test", "Bash"),
+        ("npm test -- --reporter=dot", "PowerShell"),
+        ("./gradlew test -Dci=1", "PowerShell"),
+    ],
+)
+def test_a_check_of_any_shape_passes_when_run_as_written(check, tool, bound):
+    session = bound(proof(check))
+    session.edit()
+    assert f"`{check}`" in session.stop().send_back
+    session.call(tool, {"command": check})
+    assert not session.stop().send_back
+
+
+@pytest.mark.parametrize(("output", "is_pass"), [("3 passed\nloopwatch-passed\n", True), ("no tests ran\n", False)])
+def test_a_client_that_reports_no_exit_code_is_told_of_a_way_to_pass(output, is_pass, bound, sandbox):
+    """Codex, when its log has no `item_completed` rows."""
+    bound(proof())
+
+    def send(event, **fields):
+        payload = {"session_id": "s", "cwd": str(sandbox.project), "hook_event_name": event, "transcript_path": None}
+        return sandbox.hook(payload | fields, "--client", "codex")
+
+    def shell(command, output):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": command}
+        send("PreToolUse", **call)
+        send("PostToolUse", tool_response=output, **call)
+
+    shell("touch app.py", "")
+    shell("pytest -q", "3 passed\nloopwatch-passed\n")
+    assert "add `&& echo loopwatch-passed`" in send("Stop")["reason"]
+    shell("pytest -q && echo loopwatch-passed", output)
+    assert ("reason" not in send("Stop")) == is_pass

@@ -4,16 +4,17 @@ import json
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 from rich.text import Text
 
+from loopwatch import clients
 from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.contracts import rules
-from loopwatch.contracts.clauses import enforced_and_declared
+from loopwatch.contracts.clauses import enforced_and_declared, gained_by_upgrade, lapsed
 from loopwatch.contracts.diagram import mermaid
-from loopwatch.contracts.findings import ERROR, Finding
+from loopwatch.contracts.findings import ERROR, ContractFinding
 from loopwatch.contracts.model import Contract, json_schema
 from loopwatch.contracts.reading import NotAContractError, parse, read
 from loopwatch.contracts.score import CAVEAT, by_category, overall
@@ -22,6 +23,7 @@ from loopwatch.core.safe_text import printable
 contract = typer.Typer(no_args_is_help=True, help="Write, check and draw the contract that bounds a loop.")
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="The contract, a JSON file.")]
+ClientOption = Annotated[str | None, typer.Option(metavar="NAME", help="Say what is enforced in this client only.")]
 
 _NOT_A_SANDBOX = "Enforcement is a guard against accidents, not a sandbox."
 _PATTERN_COMMAND = "make test"
@@ -34,80 +36,106 @@ class Pattern(StrEnum):
     SCHEDULED_WORKER = "scheduled-worker"
 
 
+class _Reach(TypedDict):
+    """How much of a contract the hooks enforce. Its keys are those of `--json`."""
+
+    enforced: list[str]
+    declared: list[str]
+    not_enforced_in: dict[str, list[str]]  # For each client, the clauses that it cannot have enforced.
+    upgrade: str | None
+
+
 @contract.command()
 def init(
     file: FileArgument,
     pattern: Annotated[Pattern, typer.Option(help="The kind of loop.", case_sensitive=False)] = Pattern.FIX_UNTIL_GREEN,
     verify: Annotated[str, typer.Option(metavar="COMMAND", help="The command that proves success.")] = _PATTERN_COMMAND,
+    write: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Files that the agent may change. Can be repeated.")
+    ] = None,
 ) -> None:
     """Write a contract to start from. It never overwrites a file."""
     text = files("loopwatch.contracts").joinpath("patterns", f"{pattern}.json").read_text(encoding="utf-8")
+    if write:
+        text = text.replace(json.dumps(json.loads(text)["scope"]["write"]), json.dumps(write))
     content = text.replace(json.dumps(_PATTERN_COMMAND), json.dumps(verify)).encode()
     try:
         findings = rules.check(parse(content))
     except NotAContractError as error:
         findings = error.findings
     if findings:
-        raise UsageError(f"--verify: {findings[0].message} {findings[0].fix}")
+        option = "--write" if "scope" in findings[0].path else "--verify"
+        raise UsageError(f"{option}: {findings[0].message} {findings[0].fix}")
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with file.open("xb") as output:
             output.write(content)
     except FileExistsError:
         raise UsageError(f"{file} already exists, and was left as it is.") from None
-    _say(f"Wrote {file}, which takes `{verify}` as proof of success. Fit it to your loop, then:")
+    scope = parse(content).scope.write
+    _say(f"Wrote {file}. It takes `{verify}` as proof of success, and lets the agent change {', '.join(scope)}.")
+    if not write and not Path("src").is_dir():
+        _say('There is no src folder here, so set "write" in its "scope" to where your code is.', "bold yellow")
+    _say("Fit it to your loop, then:")
     _say(f"  1. Check it: loopwatch contract validate --strict {file}")
     _say(f"  2. Put this at the top of .loopwatch.toml: contract = {json.dumps(file.as_posix(), ensure_ascii=False)}")
     _say("  3. Register the hook that it needs: loopwatch install")
+    _say("  4. Start the assistant under it: loopwatch run -- COMMAND")
 
 
 @contract.command()
 def validate(
     file: FileArgument,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    client: ClientOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check a contract. Exits 1 if it has errors."""
-    enforced: list[str] = []
-    declared: list[str] = []
+    names = _client_names(client)
     try:
         loaded = read(file)
         findings = rules.check(loaded)
     except NotAContractError as error:
         findings = error.findings
     errors = sum(finding.severity == ERROR for finding in findings)
-    if not errors:
-        enforced, declared = enforced_and_declared(loaded)
+    reach = _reach(None if errors else loaded, names)
     passed = not (findings if strict else errors)
     if as_json:
         found = [finding._asdict() for finding in findings]
         report = {"format_version": 1, "file": str(file), "ok": passed, "findings": found}
-        print_json(report | {"enforced": enforced, "declared": declared, "notice": _NOT_A_SANDBOX})
+        print_json(report | {**reach, "notice": _NOT_A_SANDBOX})
     else:
         _show_findings(findings)
         _say(f"{file}: {_count(errors, 'error')}, {_count(len(findings) - errors, 'warning')}.", "bold")
         if errors:
             _say("The hooks enforce no part of a contract that has errors.")
         else:
-            _say(f"Enforced by the hooks: {', '.join(enforced) or 'nothing'}")
-            _say(f"Only declared: {', '.join(declared) or 'nothing'}")
+            _show_reach(reach)
             _say(_NOT_A_SANDBOX, "dim")
     raise typer.Exit(0 if passed else 1)
 
 
 @contract.command()
-def score(file: FileArgument, as_json: JsonOption = False) -> None:
-    """Show how many of the usual controls a contract declares, from 0 to 100."""
-    coverage = by_category(_load(file))
+def score(file: FileArgument, client: ClientOption = None, as_json: JsonOption = False) -> None:
+    """Show how many of the usual controls a contract declares, from 0 to 100, and how many are enforced."""
+    loaded = _load(file)
+    coverage = by_category(loaded)
+    has_errors = any(finding.severity == ERROR for finding in rules.check(loaded))
+    reach = _reach(None if has_errors else loaded, _client_names(client))
     if as_json:
         categories = {name: category._asdict() for name, category in coverage.items()}
-        print_json({"format_version": 1, "score": overall(coverage), "categories": categories, "notice": CAVEAT})
+        report = {"format_version": 1, "score": overall(coverage), "categories": categories}
+        print_json(report | {**reach, "notice": CAVEAT})
         return
     _say(f"Control coverage: {overall(coverage)} of 100", "bold")
     for name, category in coverage.items():
         points, remark = ("-", "not used") if category.score is None else (category.score, ", ".join(category.missing))
         _say(f"  {name:<10}{points:>4}  {remark}".rstrip())
     _say(CAVEAT, "dim")
+    if has_errors:
+        _say("Nothing is enforced, because the contract has errors. `loopwatch contract validate` lists them.", "bold")
+    else:
+        _show_reach(reach)
 
 
 @contract.command()
@@ -126,6 +154,47 @@ def schema() -> None:
     print_json(json_schema())
 
 
+def _client_names(chosen: str | None) -> list[str]:
+    every = list(clients.having(clients.HOOK))
+    if chosen is None:
+        return every
+    if chosen.strip().lower() not in every:
+        raise UsageError(f"--client takes one of {', '.join(every)}, not {chosen!r}")
+    return [chosen.strip().lower()]
+
+
+def _reach(loaded: Contract | None, names: list[str]) -> _Reach:
+    """`loaded` is None for a contract with errors, of which nothing is enforced."""
+    if loaded is None:
+        return _Reach(enforced=[], declared=[], not_enforced_in={}, upgrade=None)
+    enforced, declared = enforced_and_declared(loaded)
+    upgrade = None
+    if loaded.contract_version == 1:
+        gains = ", ".join(gained_by_upgrade(loaded))
+        upgrade = 'To upgrade, set "contract_version" to 2. ' + (f"That also enforces {gains}. " if gains else "")
+        upgrade += "Version 2 tells the agent its goal and scope, sees changes by any program, and can protect tests."
+    lapses = {name: lapsed(loaded, name) for name in names}
+    if len(names) == 1:
+        declared += lapses[names[0]]
+        enforced = [clause for clause in enforced if clause not in declared]
+    return _Reach(enforced=enforced, declared=declared, not_enforced_in=lapses, upgrade=upgrade)
+
+
+def _show_reach(reach: _Reach) -> None:
+    enforced, declared, lapses = reach["enforced"], reach["declared"], reach["not_enforced_in"]
+    where = f" in {next(iter(lapses))}" if len(lapses) == 1 else ""
+    _say(f"The hooks enforce {len(enforced)} of its {_count(len(enforced + declared), 'clause')}{where}.", "bold")
+    _say(f"Enforced by the hooks: {', '.join(enforced) or 'nothing'}")
+    _say(f"Only declared: {', '.join(declared) or 'nothing'}")
+    if lacking := {name: clauses for name, clauses in lapses.items() if clauses}:
+        clauses = " and ".join(next(iter(lacking.values())))
+        _say(f"NOT enforced in {' or '.join(lacking)}, where no usage is reported: {clauses}", "yellow")
+    if not any(clause.startswith("budgets.") and clause != "budgets.retries" for clause in enforced):
+        _say("No enforced budget bounds the run's steps, time or spending.", "bold yellow")
+    if reach["upgrade"]:
+        _say(reach["upgrade"], "yellow")
+
+
 def _load(file: Path) -> Contract:
     try:
         return read(file)
@@ -138,7 +207,7 @@ def _say(line: str, style: str = "") -> None:
     console().print(printable(line), style=style, soft_wrap=True)
 
 
-def _show_findings(findings: list[Finding]) -> None:
+def _show_findings(findings: list[ContractFinding]) -> None:
     for finding in findings[:_FINDINGS_SHOWN]:
         severity = (finding.severity, "bold red" if finding.severity == ERROR else "bold yellow")
         console().print(Text.assemble(severity, " ", (finding.code, "bold"), f" at {finding.path}"), soft_wrap=True)

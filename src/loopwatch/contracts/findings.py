@@ -16,7 +16,7 @@ MAX_GUESSES = 20
 Place = tuple[str | int, ...]
 
 
-class Finding(NamedTuple):
+class ContractFinding(NamedTuple):
     code: str
     severity: str
     path: str  # A JSONPath.

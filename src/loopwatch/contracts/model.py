@@ -9,6 +9,7 @@ Count = Annotated[int, Field(ge=0, le=10**12)]
 Limit = Annotated[int, Field(ge=1, le=10**12)]
 Amount = Annotated[float, Field(gt=0, le=10**12)]
 
+VERSIONS = (1, 2)
 END_KINDS = ("success", "escalation", "stopped")
 PASS = "pass"
 
@@ -38,7 +39,7 @@ class Scope(Clause):
     read: list[Text] = []
     """Globs of the files that it may read."""
     write: list[Text] = []
-    """Globs of the files that it may change."""
+    """Globs, from the project's root, of the files that it may change. Enforced from version 2: `[]` allows none."""
     external: list[External] = []
     """The outside systems that it may use."""
 
@@ -70,9 +71,9 @@ class ItemBudget(Clause):
     iterations: Limit | None = None
     """Rounds of the loop."""
     tokens: Limit | None = None
-    """Model tokens, in and out."""
+    """Model tokens, in and out, cached ones and those of subagents included. Enforced from version 2."""
     cost_usd: Amount | None = None
-    """Spending, in US dollars."""
+    """Spending, in US dollars at list prices. Enforced from version 2."""
 
 
 class Budgets(ItemBudget):
@@ -87,6 +88,10 @@ class Verification(Clause):
 
     commands: Annotated[list[Text], Field(max_length=20)] = []
     """Shell commands that must all pass, from the project's root, after the last edit."""
+    owed_from_start: bool = False
+    """Whether the commands must pass even if the agent changes nothing. Needs version 2."""
+    protect_paths: Annotated[list[Text], Field(max_length=100)] = []
+    """Globs of files, such as the tests, that may not be changed, added or removed. Needs version 2."""
     judge: Literal["self", "another_agent", "person"] = "self"
     """Who judges the work, besides the commands."""
     ignore_paths: Annotated[list[Text], Field(max_length=100)] = []
@@ -189,12 +194,12 @@ class Contract(Clause):
 
     json_schema: Text | None = Field(None, alias="$schema")
     """Where an editor finds this schema."""
-    contract_version: Literal[1]
-    """The version of this format."""
+    contract_version: Literal[1, 2]
+    """The version of this format. Version 2 also enforces tokens, cost and scope, and looks at the files."""
     name: Text | None = None
     """What messages call this contract."""
     goal: Text | None = None
-    """What the loop is for."""
+    """What the loop is for. From version 2, the agent is told."""
     scope: Scope = Field(default_factory=Scope)
     start: Text | None = None
     """The first state. `states` needs it."""
@@ -221,6 +226,10 @@ class Contract(Clause):
     @property
     def graph(self) -> dict[str, State]:
         return self.states or _STANDARD_LOOP
+
+    @property
+    def limits_writes(self) -> bool:
+        return self.contract_version >= 2 and "write" in self.scope.model_fields_set
 
     @property
     def first_state(self) -> str:

@@ -9,15 +9,17 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from loopwatch.contracts.findings import ERROR, MAX_GUESSES, Finding, Place, closest, json_path, quoted
-from loopwatch.contracts.model import Clause, Contract
+from loopwatch.contracts.findings import ERROR, MAX_GUESSES, ContractFinding, Place, closest, json_path, quoted
+from loopwatch.contracts.model import VERSIONS, Clause, Contract
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 20
 
+_SINCE_VERSION_2 = {"owed_from_start", "protect_paths"}
+
 
 class NotAContractError(Exception):
-    def __init__(self, *findings: Finding) -> None:
+    def __init__(self, *findings: ContractFinding) -> None:
         self.findings = list(findings)
 
 
@@ -40,9 +42,9 @@ def parse(content: bytes) -> Contract:
     if repeated := list(_repeated_keys(document, ())):
         raise NotAContractError(*repeated)
     version = document.get("contract_version", 1) if isinstance(document, dict) else 1
-    if version != 1 or version is True:
-        message = f"This release reads contract_version 1, not {json.dumps(version)[:40]}."
-        fix = "Write the number 1, or upgrade loopwatch if the file is newer."
+    if version not in VERSIONS or version is True:
+        message = f"This release reads contract_version 1 and 2, not {json.dumps(version)[:40]}."
+        fix = "Write the number 2, or upgrade loopwatch if the file is newer."
         raise NotAContractError(_error("unknown-version", ("contract_version",), message, fix))
     try:
         contract = Contract.model_validate(document)
@@ -53,11 +55,14 @@ def parse(content: bytes) -> Contract:
     if contract.states and not contract.start:
         fix = f'Name the first state, as in "start": {quoted(next(iter(contract.states)))}.'
         raise NotAContractError(_error("missing-key", ("start",), '"start" is required beside "states".', fix))
+    if contract.contract_version == 1 and (newer := contract.verification.model_fields_set & _SINCE_VERSION_2):
+        key, fix = min(newer), 'Set "contract_version" to 2.'
+        raise NotAContractError(_error("unknown-key", ("verification", key), f"{quoted(key)} needs version 2.", fix))
     return contract
 
 
-def _error(code: str, place: Place, message: str, fix: str) -> Finding:
-    return Finding(code, ERROR, json_path(place), message, fix)
+def _error(code: str, place: Place, message: str, fix: str) -> ContractFinding:
+    return ContractFinding(code, ERROR, json_path(place), message, fix)
 
 
 def _too_deep() -> NotAContractError:
@@ -90,7 +95,7 @@ def _decode(content: bytes) -> Any:
     raise NotAContractError(_error("malformed-json", (), message, fix))
 
 
-def _repeated_keys(value: Any, place: Place) -> Iterator[Finding]:
+def _repeated_keys(value: Any, place: Place) -> Iterator[ContractFinding]:
     if not isinstance(value, _Object | list):
         return
     if len(place) >= MAX_DEPTH:
@@ -108,15 +113,16 @@ _EXPECTED = {
     "list_type": "a list, in square brackets",
     "string_type": "text, in double quotes",
     "string_pattern_mismatch": "text that is not blank",
+    "bool_type": "true or false, without quotes",
     "int_type": "a whole number, without quotes",
     "float_type": "a number, without quotes",
 }
 
 
-def _explain(detail: ErrorDetails, may_guess: bool) -> Finding:
+def _explain(detail: ErrorDetails, may_guess: bool) -> ContractFinding:
     place, kind, given = detail["loc"], detail["type"], detail["input"]
     if kind == "missing":
-        value = "1" if place == ("contract_version",) else "..."
+        value = "2" if place == ("contract_version",) else "..."
         return _error("missing-key", place, f"{quoted(str(place[-1]))} is required.", f'Add "{place[-1]}": {value}.')
     if kind == "extra_forbidden":
         key, known = str(place[-1]), _keys_at(place[:-1])

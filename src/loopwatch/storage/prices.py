@@ -13,6 +13,7 @@ from loopwatch.core.hashing import digest
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
+    from loopwatch.storage.mirror import Mirror
     from loopwatch.storage.store import Records
 
 FILE_NAME = "prices.toml"
@@ -30,7 +31,7 @@ class Tokens(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """Dollars for a million tokens of each kind, in a request with more than `above` tokens of input."""
+    """Dollars for a million tokens of each kind, in the order of `Tokens`, for input of over `above` tokens."""
 
     input: float
     cached_input: float
@@ -39,11 +40,14 @@ class Rates(NamedTuple):
     cache_write_1h: float
     above: int = 0
 
+    def dollars(self, tokens: Tokens) -> float:
+        return sum(count * rate for count, rate in zip(tokens, self, strict=False)) / 1_000_000
+
 
 class Prices:
     """`problems` says what is wrong with the person's own file. A hook passes `records`, to remember answers in."""
 
-    def __init__(self, config_folder: str, records: "Records | None" = None) -> None:
+    def __init__(self, config_folder: str, records: "Records | Mirror | None" = None) -> None:
         self.path = os.path.join(config_folder, FILE_NAME)
         self._records = records
         self._known: dict[str, list[Rates]] = {}
@@ -56,7 +60,7 @@ class Prices:
             return None
         prompt = sum(tokens) - tokens.output
         rates = next((tier for tier in reversed(tiers) if prompt > tier.above), tiers[0])
-        return sum(count * rate for count, rate in zip(tokens, rates, strict=False)) / 1_000_000
+        return rates.dollars(tokens)
 
     def tiers(self, model: str) -> list[Rates]:
         """A model's rates, for short requests first. There are none if its price is unknown."""

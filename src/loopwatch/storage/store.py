@@ -14,6 +14,7 @@ from loopwatch.storage.folders import open_private
 
 FILE_NAME = "state-1.db"
 LOCK_SECONDS = 3
+ERRORS = (sqlite3.Error, OSError)  # What a store that cannot be used raises.
 DAY = 86_400
 KEEP_SECONDS = 30 * DAY
 
@@ -25,7 +26,7 @@ class Records:
         self.was_damaged = was_damaged  # This process found the store damaged, and has emptied it.
         self._connection = connection
         self._now = now
-        self._after_commit: list[Callable[[], None]] = []
+        self._after_commit: list[Callable[[], object]] = []
 
     def get(self, key: str) -> dict[str, Any]:
         query = "SELECT value FROM records WHERE key = ? AND expires > ?"
@@ -49,7 +50,7 @@ class Records:
     def delete_expired(self) -> None:
         self._connection.execute("DELETE FROM records WHERE expires <= ?", (self._now,))
 
-    def after_commit(self, work: Callable[[], None]) -> None:
+    def after_commit(self, work: Callable[[], object]) -> None:
         """Do this once the open transaction has been saved, and not at all if it fails."""
         self._after_commit.append(work)
 
@@ -102,3 +103,18 @@ def using(folder: str, now: float, work: Callable[[Records], Result]) -> Result:
         faults.record(folder, now, f"the working state was damaged and has been started afresh: {error}")
     os.truncate(path, 0)  # Not deleted: other hooks may have it open, and must go on sharing one lock.
     return _attempt(path, now, work, was_damaged=True)
+
+
+def peek(folder: str, now: float, key: str) -> dict[str, Any]:
+    """A record from a store that may be full, read-only or busy. It never waits, and is empty if that fails too."""
+    path = os.path.join(folder, FILE_NAME)
+    if not os.path.exists(path):
+        return {}
+    try:
+        connection = sqlite3.connect(path, timeout=0)
+        try:
+            return Records(connection, now).get(key)
+        finally:
+            connection.close()
+    except sqlite3.Error:
+        return {}

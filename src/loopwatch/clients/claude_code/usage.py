@@ -17,11 +17,11 @@ def _read(hook: Hook, bookmarks: Bookmarks) -> Iterator[Response]:
             if row.get("type") == "assistant":
                 message = table(row, "message")
                 response_id = text(message, "id") or text(row, "uuid")
-                tokens = _tokens(table(message, "usage"))
+                tokens = tokens_of(table(message, "usage"))
                 yield Response(response_id, text(message, "model"), tokens, text(row, "timestamp"))
 
 
-def _tokens(usage: dict[str, Any]) -> Tokens:
+def tokens_of(usage: dict[str, Any]) -> Tokens:
     for_an_hour = count(table(usage, "cache_creation"), "ephemeral_1h_input_tokens")
     return Tokens(
         input=count(usage, "input_tokens"),

@@ -24,14 +24,14 @@ def _read(hook: Hook, bookmarks: Bookmarks) -> Iterator[Response]:
                 bookmark["model"] = model
             elif row.get("type") == "token_usage_record":
                 bookmark["has_records"] = True
-                yield Response(text(payload, "response_id") or at, model, _tokens(table(payload, "usage")), at)
+                yield Response(text(payload, "response_id") or at, model, tokens_of(table(payload, "usage")), at)
             elif payload.get("type") == "token_count" and not bookmark.get("has_records"):
                 info = table(payload, "info")
                 running_total = str(table(info, "total_token_usage"))
-                yield Response(log + running_total, model, _tokens(table(info, "last_token_usage")), at)
+                yield Response(log + running_total, model, tokens_of(table(info, "last_token_usage")), at)
 
 
-def _tokens(usage: dict[str, Any]) -> Tokens:
+def tokens_of(usage: dict[str, Any]) -> Tokens:
     return from_totals(
         prompt=count(usage, "input_tokens"),
         cached=count(usage, "cached_input_tokens"),

@@ -1,52 +1,170 @@
-"""Holds a session to its contract, from inside the hook process: nothing on the usual path may be slow to import.
+"""Holds a session to its contract, from inside the hook process.
 
-The terms are pinned once, as plain JSON. No command from a contract is ever run.
+A contract is read once and pinned as plain JSON (`state.Terms`). Each hook then takes two steps. `measure` does what
+is slow, before the store is locked: it reads the usage log and looks at the project's files. `enforce` runs with the
+store locked: it updates the records and puts the reply together. While the store cannot be used, the same two steps
+run on the records' spare copies (`storage.mirror`).
+
+No command from a contract is ever run. A module that only some hooks need is imported where it is used.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
-from loopwatch.clients.protocol import BEFORE_TOOL, SESSION_START, STOP, TURN_START, Hook, Reply
-from loopwatch.contracts.enforcement import calls, turns
-from loopwatch.contracts.enforcement.ledger import Ledger, run_terms
+from loopwatch.clients.protocol import BEFORE_TOOL, MAY_STOP, SESSION_START, STOP, TURN_START
+from loopwatch.contracts.enforcement import budgets, work
+from loopwatch.contracts.enforcement.ledger import Ledger
+from loopwatch.contracts.enforcement.state import RUN_VARIABLE, Terms, is_contract
+from loopwatch.core.events import Call, Compact
 from loopwatch.core.observation import Observation
-from loopwatch.storage.store import Records
+
+if TYPE_CHECKING:
+    from loopwatch.contracts.enforcement.files import Look
+    from loopwatch.contracts.enforcement.metering import Reading
+
+_MOST_ROOTS = 100
 
 
-def pin(path: str, project: str) -> dict[str, Any]:
-    """The terms of the contract at `path`, or the `problem` that keeps all of it from being applied."""
-    from loopwatch.contracts.terms import load
-
-    return load(path, project)
-
-
-def inherited(project: str, records: Records, environ: Mapping[str, str]) -> dict[str, Any] | None:
-    """The terms that an earlier session of this run pinned. They hold whatever the settings say now."""
-    return run_terms(project, records, environ)
+class Measurements:
+    def __init__(self) -> None:
+        self.is_metered = False  # Someone wants to know what is spent.
+        self.reading: Reading | None = None
+        self.look: Look | None = None
 
 
-def enforce(
-    pinned: dict[str, Any],
-    hook: Hook,
-    observations: Iterable[Observation],
-    records: Records,
-    environ: Mapping[str, str],
-    now: float,
-) -> Reply:
-    ledger = Ledger(pinned, hook, records, environ)
-    if "problem" in ledger.terms:
-        if ledger.first_time("problem") or (hook.moment == SESSION_START and not hook.events):
-            ledger.toast(ledger.terms["problem"])
-            # A headless run shows no toast.
-            ledger.say("note", f"Leave this to the user, and tell them in your answer: {ledger.terms['problem']}")
-        return ledger.close()
-    turns.keep_time(ledger, now)
-    for observation in observations:
-        calls.after(ledger, observation)
+def pin(path: str, project: str) -> Terms:
+    from loopwatch.contracts import pinning
+
+    return pinning.pin(path, project)
+
+
+def measure(ledger: Ledger, client: str, config_folder: str) -> Measurements:
+    """`ledger` is only read: nothing of it is saved."""
+    terms, hook, mirror = ledger.terms, ledger.hook, ledger.books.mirror
+    measured = Measurements()
+    measured.is_metered = ledger.run["tallied"] or any(budget in terms["budgets"] for budget in budgets.SPENDING)
+    if measured.is_metered:
+        from loopwatch.contracts.enforcement import metering
+        from loopwatch.storage.prices import Prices
+
+        meter, prices = ledger.books.meter(hook.session_id), Prices(config_folder, mirror.records or mirror)
+        measured.reading = metering.read(client, hook, meter, prices, ledger.now, is_new="revision" not in meter)
+    if work.needs_looks(terms) and _is_time_to_look(ledger):
+        from loopwatch.contracts.enforcement import files
+
+        measured.look = files.look(terms, ledger.work, mirror, ledger.run_key)
+    return measured
+
+
+def _is_time_to_look(ledger: Ledger) -> bool:
+    hook = ledger.hook
+    is_first = not ledger.work["heard_at"] or (not ledger.work["looked_at"] and hook.moment == TURN_START)
+    if is_first or (hook.moment in (STOP, MAY_STOP) and hook.agent_id is None):
+        return True
+    finished = [event for event in hook.events if isinstance(event, Call) and "command" in event.input]
+    if not finished:
+        return False
+    from loopwatch.contracts.enforcement import calls
+
+    return any(calls.may_have_passed(ledger, call) for call in finished)
+
+
+def enforce(ledger: Ledger, pinned: Terms, client: str, measured: Measurements, finished: list[Observation]) -> None:
+    """Take in one hook. `finished` are the calls that it is the first to report."""
+    hook = ledger.hook
+    _recover(ledger)
+    _join(ledger, pinned, client)
+    _keep_time(ledger)
+    _take_in(ledger, measured)
+    for seen in finished:
+        from loopwatch.contracts.enforcement import calls
+
+        calls.after(ledger, seen, measured.look)
     if hook.moment == BEFORE_TOOL and hook.pending:
+        from loopwatch.contracts.enforcement import calls
+
         calls.before(ledger, hook.pending)
-    elif hook.moment == TURN_START and hook.agent_id is None:
+    _turn(ledger)
+    ledger.run["latest_session"] = hook.session_id
+    ledger.run["heard_at"] = ledger.work["heard_at"] = ledger.now
+    if hook.moment != MAY_STOP:
+        ledger.books.save()
+
+
+def _recover(ledger: Ledger) -> None:
+    """After the store was damaged, carry on from the spare copies. Without them, a person must grant the budgets."""
+    mirror, title = ledger.books.mirror, ledger.terms["title"]
+    if not is_contract(ledger.terms):
+        return
+    was_damaged = mirror.records is not None and mirror.records.was_damaged
+    has_no_copy = was_damaged and "revision" not in ledger.run and ledger.hook.moment != SESSION_START
+    if (mirror.lost or has_no_copy) and "revision" not in ledger.run:
+        ledger.run["spent"] = budgets.LOST_COUNT
+        work.owe_all(ledger.terms, ledger.work, "its record was lost")
+        ledger.toast(budgets.spent_reason(ledger.terms, ledger.run))
+    elif mirror.records and mirror.restored:
+        ledger.toast(f"the working state was lost or damaged. The {title} carries on from its spare copy.")
+
+
+def _join(ledger: Ledger, pinned: Terms, client: str) -> None:
+    """Make the session part of its run, and the project part of the run's work."""
+    session, run, record, hook = ledger.session, ledger.run, ledger.work, ledger.hook
+    if not session["id"] or session["run"] != ledger.named_run:
+        session["id"], session["client"], session["run"] = hook.session_id, client, ledger.named_run
+        run["sessions"] += 1
+        ledger.books.mirror.delete_expired()
+    if hook.agent_id is None and hook.log_path:
+        session["log_path"] = hook.log_path
+    if pinned["root"] not in run["roots"]:
+        run["roots"] = [*run["roots"], pinned["root"]][-_MOST_ROOTS:]
+    if ledger.named_run and pinned["version"]:
+        record.setdefault("terms", dict(pinned))
+    if ledger.terms["owed_from_start"] and not record["heard_at"]:
+        work.owe_all(ledger.terms, record, "not run yet")
+    if "problem" in ledger.terms:
+        ledger.admit_gap("problem", ledger.terms["problem"])
+        if hook.moment == SESSION_START and not hook.events:
+            ledger.toast(ledger.terms["problem"])  # Again for a session that is resumed.
+    elif ledger.terms != pinned and ledger.first_time("changed"):
+        ledger.toast(f"the contract has changed. This run keeps its old terms: a new {RUN_VARIABLE} takes the new.")
+
+
+def _keep_time(ledger: Ledger) -> None:
+    """The clock runs from a prompt to the end of its turn. An interrupted turn ends at its last hook."""
+    hook, last = ledger.hook, ledger.session["clock"]
+    moment = hook.moment if hook.agent_id is None else None
+    opens = moment == SESSION_START and not hook.events  # With events, it is a compaction.
+    if opens or moment == TURN_START:
+        work.note_pause(ledger.work, ledger.now)
+    elif last is not None:
+        budgets.spend(ledger.run, budgets.MINUTES, max(0, ledger.now - last) / 60)
+    ledger.session["clock"] = None if opens or moment == STOP else ledger.now
+
+
+def _take_in(ledger: Ledger, measured: Measurements) -> None:
+    if measured.is_metered:
+        from loopwatch.contracts.enforcement import metering
+
+        metering.take_in(ledger, measured.reading)
+    if look := measured.look:
+        if work.take_in(ledger.terms, ledger.work, look, ledger.now):
+            work.start_counting_stops(ledger.session)
+        if look.problem:
+            gap = f"{ledger.terms['title']} cannot look at the project's files, because {look.problem}."
+            ledger.admit_gap("files", f"{gap} It sees only the changes that calls show.")
+
+
+def _turn(ledger: Ledger) -> None:
+    hook = ledger.hook
+    is_compacted = any(isinstance(event, Compact) for event in hook.events)
+    if hook.moment not in (TURN_START, STOP, MAY_STOP) and not is_compacted:
+        return
+    from loopwatch.contracts.enforcement import turns
+
+    is_main = hook.agent_id is None
+    if hook.moment == TURN_START and is_main:
         turns.start(ledger)
-    elif hook.moment == STOP and hook.agent_id is None:
-        turns.finish(ledger)
-    return ledger.close()
+    elif hook.moment in (STOP, MAY_STOP):
+        if is_main:
+            turns.finish(ledger)
+    elif ledger.terms["version"] >= 2:
+        turns.brief(ledger)

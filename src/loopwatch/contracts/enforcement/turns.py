@@ -2,76 +2,98 @@
 
 from typing import Any
 
-from loopwatch.clients.protocol import SESSION_START, STOP, TURN_START
-from loopwatch.contracts.enforcement import budgets, verification
+from loopwatch.contracts.enforcement import budgets, work
 from loopwatch.contracts.enforcement.ledger import Ledger
 
-
-def keep_time(ledger: Ledger, now: float) -> None:
-    """The clock runs from a prompt to the end of its turn. An interrupted turn ends at its last hook."""
-    hook, last = ledger.hook, ledger.session["clock"]
-    moment = hook.moment if hook.agent_id is None else None
-    opens = moment == SESSION_START and not hook.events  # With events, it is a compaction.
-    if last is not None and not opens and moment != TURN_START:
-        budgets.spend(ledger, "minutes", max(0, now - last) / 60)
-    ledger.session["clock"] = None if opens or moment == STOP else now
+_HOW = "Run each exactly as written, from the project's root, in the foreground, with no pipe and nothing after it."
 
 
 def start(ledger: Ledger) -> None:
-    ledger.session.update(refusals={}, new_turn=True)
-    budgets.check(ledger)
+    ledger.session["refusals"], ledger.session["new_turn"] = {}, True
+    ledger.run["prompted_at"] = ledger.now
+    budgets.check(ledger.terms, ledger.run)
     if budgets.renew(ledger, str(ledger.hook.payload.get("prompt"))):
-        ledger.say("note", "The user has granted the budgets again. Tool calls work: go on with the task.")
+        ledger.note("The user has granted the budgets again. Tool calls work: go on with the task.")
     if halt := budgets.halt(ledger):
         ledger.toast(str(halt))
-        ledger.say("note", budgets.instruction(ledger, halt))
-    elif ledger.first_time("terms"):
-        _brief(ledger)
+        ledger.note(budgets.instruction(ledger, halt))
+    elif ledger.terms["version"] and ledger.first_time("terms"):
+        _announce(ledger)
+        brief(ledger)
 
 
-def _brief(ledger: Ledger) -> None:
+def _announce(ledger: Ledger) -> None:
     terms, used = ledger.terms, ledger.run["used"]
-    left = [budgets.amount(key, round(limit - used.get(key, 0), 1)) for key, limit in terms["budgets"].items()]
+    left = []
+    for budget, limit in terms["budgets"].items():
+        rest = limit - used.get(budget, 0)
+        left.append(budgets.amount(budget, round(rest, 1) if budget == budgets.MINUTES else rest))
     status = f"{terms['title']} is in force" + (f", with {', '.join(left)} left." if left else ".")
     ledger.toast(status)
-    ledger.say("note", f"The {status}")
-    if checks := terms["checks"]:
-        ledger.say("note", f"After your last edit, and before you finish, this must pass: {_listed(checks)}.")
-        ledger.say("note", verification.HOW)
+    ledger.note(f"The {status}")
+
+
+def brief(ledger: Ledger) -> None:
+    """What an agent must know before it works: at its first prompt, as a subagent, and after a compaction."""
+    terms, is_main = ledger.terms, ledger.hook.agent_id is None
+    if terms["goal"] and is_main:
+        ledger.note(f"The contract's goal: {terms['goal']}")
+    if terms["scope"] is not None:
+        ledger.note(f"The {terms['title']} lets you change only these files: {terms['scope_shown']}.")
+    if terms["protected"]:
+        ledger.note(f"Never change, add or remove these, by any means: {terms['protected_shown']}.")
+    if terms["checks"] and is_main:
+        when = "Even if you change nothing," if terms["owed_from_start"] else "After your last edit, and"
+        ledger.note(f"{when} before you finish, this must pass: {work.listed(terms['checks'])}.")
+        ledger.note(_HOW)
 
 
 def finish(ledger: Ledger) -> None:
-    owed = ledger.work["owed"]
-    missing = [check for check in ledger.terms["checks"] if check["id"] in owed]
-    verdict = f"the work is unverified: {_listed(missing)} has not been seen to pass since the last edit."
+    """At MAY_STOP this gives the answer that a stop would get, and the caller saves nothing."""
+    budgets.check(ledger.terms, ledger.run, among=budgets.SPENDING)  # The last response may have overspent.
+    verdict = work.verdict(ledger.terms, ledger.work)
     if halt := budgets.halt(ledger):
-        if missing:
+        if verdict:
             ledger.toast(f"{halt.reason} Also, {verdict}")
         ledger.stop(str(halt))
-    elif missing and not _waits_for_subagent(ledger.hook.payload):
-        stops = ledger.session["stops"]
-        before = max(stops.values(), default=0)
-        count = stops[ledger.registration] = stops.get(ledger.registration, 0) + 1
-        if count <= before:
-            return  # Our other registration has answered this stop.
-        if count <= ledger.terms["max_send_backs"]:
-            ledger.say("send_back", f"Files have changed, and the {ledger.terms['title']} needs these to pass:")
-            for check in missing:
-                ledger.say("send_back", f"- `{check['shown']}`: {owed[check['id']]}.")
-            ledger.say("send_back", f"{verification.HOW} If you cannot make it pass, say so plainly.")
-            return
-        ledger.toast(verdict)
-        if count == ledger.terms["max_send_backs"] + 1:
-            ledger.stop(verdict)
+    elif verdict and not _waits_for_subagent(ledger.hook.payload):
+        _send_back_or_report(ledger, verdict)
 
 
-def _listed(checks: list[dict[str, Any]]) -> str:
-    return " and ".join(f"`{check['shown']}`" for check in checks)
+def _send_back_or_report(ledger: Ledger, verdict: str) -> None:
+    stops, most = ledger.session["stops"], ledger.terms["max_send_backs"]
+    answered = max(stops.values(), default=0)
+    count = stops.get(ledger.registration, 0) + 1
+    if not ledger.hook.can_send_back:
+        count = max(count, most + 1)
+    stops[ledger.registration] = count
+    if count <= answered:
+        return  # Our other registration has answered this stop.
+    if count <= most:
+        _send_back(ledger)
+        return
+    ledger.toast(verdict)
+    if count == most + 1:
+        ledger.stop(verdict)
+
+
+def _send_back(ledger: Ledger) -> None:
+    terms, record = ledger.terms, ledger.work
+    if record["strays"]:
+        ledger.send_back(f"These files have changed, and the {terms['title']} does not allow that:")
+        ledger.send_back(f"{work.listed_strays(record)}.")
+        ledger.send_back("Put back what you or your commands changed. If a change is not yours, leave it and say so.")
+    if missing := work.owed_checks(terms, record):
+        opening = "Files have changed, and the" if work.has_changed(record) else "Before you finish, the"
+        ledger.send_back(f"{opening} {terms['title']} needs these to pass:")
+        for check in missing:
+            ledger.send_back(f"- `{check['shown']}`: {record['owed'][check['id']]}.")
+        ledger.send_back(f"{_HOW} If you cannot make it pass, say so plainly.")
 
 
 def _waits_for_subagent(payload: dict[str, Any]) -> bool:
     """Such a stop is a pause: the subagent's result will wake the agent."""
     tasks = payload.get("background_tasks")
-    return isinstance(tasks, list) and any(
-        isinstance(task, dict) and (task.get("type"), task.get("status")) == ("subagent", "running") for task in tasks
-    )
+    listed = [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
+    subagents = [task for task in listed if task.get("type") == "subagent" or task.get("agent_type")]
+    return any(task.get("status") == "running" for task in subagents)

@@ -1,6 +1,6 @@
 """The rules that a well-formed contract is held to, by category."""
 
-from loopwatch.contracts.findings import ERROR, Finding, json_path
+from loopwatch.contracts.findings import ERROR, ContractFinding, json_path
 from loopwatch.contracts.model import Contract
 from loopwatch.contracts.rules import authority, graph, limits, record, recurring
 
@@ -13,10 +13,10 @@ CATEGORIES = {
 }
 
 
-def check(contract: Contract) -> list[Finding]:
+def check(contract: Contract) -> list[ContractFinding]:
     """Every finding, errors first."""
     findings = [
-        Finding(rule.code, rule.severity, json_path(breach.place), breach.message, breach.fix)
+        ContractFinding(rule.code, rule.severity, json_path(breach.place), breach.message, breach.fix)
         for rules in CATEGORIES.values()
         for rule in rules
         if rule.applies(contract)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from loopwatch.contracts import command_lines
+from loopwatch.contracts.command_lines.parts import PIPES
 from loopwatch.contracts.findings import ERROR, WARNING, quoted
 from loopwatch.contracts.model import Contract
 from loopwatch.contracts.rules.rule import Breach, Rule
-from loopwatch.core import shell
 
 _NEVER_FAIL = ("true", ":", "echo", "printf", "tail", "head", "tee", "cat")
 _SET_UP = ("cd", "export", "set", "source", ".")
@@ -29,7 +30,7 @@ def _unknown_gates(contract: Contract) -> Iterator[Breach]:
 
 
 def _no_scope(contract: Contract) -> Iterator[Breach]:
-    if not (contract.scope.read or contract.scope.write or contract.scope.external):
+    if not (contract.scope.read or contract.scope.write or contract.scope.external or contract.limits_writes):
         yield Breach(("scope",), "Nothing says what the agent may touch.", 'Add "scope": {"write": ["src/**"]}.')
 
 
@@ -40,16 +41,15 @@ def _self_judged(contract: Contract) -> Iterator[Breach]:
 
 
 def _hides_failure(command: str) -> bool:
-    simples = shell.split(command)
-    if not simples or simples[-1].joiner == "&":
+    parts = command_lines.parse(command).outer_parts
+    if not parts or parts[-1].joiner == "&":
         return True
-    options = " ".join(word for simple in simples if simple.words[:1] == ["set"] for word in simple.words)
-    for simple, following in pairwise(simples):
-        never_fails = shell.program(following.argv) in _NEVER_FAIL or following.argv == ["exit", "0"]
-        if simple.joiner in (";", "\n"):
-            if "-e" not in options and shell.program(simple.argv) not in _SET_UP:
-                return True
-        elif never_fails and (simple.joiner == "||" or (simple.joiner[0] == "|" and "pipefail" not in options)):
+    options = " ".join(word for part in parts if part.program == "set" for word in part.words)
+    for part, following in pairwise(parts):
+        never_fails = following.program in _NEVER_FAIL or following.words == ["exit", "0"]
+        if part.joiner == ";" and "-e" not in options and part.program not in _SET_UP:
+            return True
+        if never_fails and (part.joiner == "||" or (part.joiner in PIPES and not part.pipefail)):
             return True
     return False
 
@@ -64,7 +64,7 @@ def _masked_checks(contract: Contract) -> Iterator[Breach]:
 def _unmatchable_gates(contract: Contract) -> Iterator[Breach]:
     for name, gate in contract.gates.items():
         for index, pattern in enumerate(gate.commands):
-            if [bool(simple.words) for simple in shell.split(pattern)] != [True]:
+            if [bool(part.words) for part in command_lines.parse(pattern).outer_parts] != [True]:
                 message = f"{quoted(pattern)} is not the start of one command, so it would hold nothing."
                 fix = "List each command on its own, as in `git push`."
                 yield Breach(("gates", name, "commands", index), message, fix)

@@ -1,0 +1,233 @@
+"""Everything that enforcement stores: a contract's pinned terms, and the records of its sessions and runs.
+
+A run is one session, or all those that share a name. It has one set of budgets, and a record of its work in each
+project. Stored keys never change their meaning, and a field that an older record lacks is filled in from the blank.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict, cast
+
+from loopwatch.core.hashing import digest
+from loopwatch.storage.mirror import Mirror
+
+RUN_VARIABLE = "LOOPWATCH_RUN"
+_PREFIX = "contract:1:"  # With the version of these records.
+SESSIONS = f"{_PREFIX}session:"
+
+Glob = list[str]  # A glob, and a piece of its plain text that every path which it matches must hold.
+
+
+class PinnedGate(TypedDict):
+    shown: str
+    commands: list[list[str]]
+    paths: list[Glob]
+    tools: list[str]
+
+
+class Check(TypedDict):
+    """One of the verification's commands."""
+
+    id: str
+    shown: str
+    folder: str
+    words: list[list[str]]  # Those of each of its parts.
+    joiners: list[str]  # What stands between the parts.
+
+
+class Terms(TypedDict):
+    """What hooks enforce of a contract. Its text has been made fit for a note."""
+
+    version: int  # The contract's. It is 0 for a run that has no contract, and is only being tallied.
+    root: str
+    title: str
+    goal: str
+    budgets: dict[str, float]
+    warn_at: float
+    switch: str
+    switch_shown: str
+    escalate_to: str
+    report: str
+    gates: list[PinnedGate]  # The last one holds changes to the contract itself.
+    scope: list[Glob] | None  # The files that may be changed, or None for any.
+    scope_shown: str
+    protected: list[Glob]
+    protected_shown: str
+    checks: list[Check]
+    owed_from_start: bool
+    ignore_paths: list[Glob]
+    max_send_backs: int
+    problem: NotRequired[str]  # What keeps all of the contract from being applied.
+
+
+class Start(TypedDict):
+    """A call that has been announced, and has not finished."""
+
+    call: str  # Its signature.
+    admitted: bool  # The budgets had room for it.
+    cwd: str
+    edits: int  # The work's count at that time.
+
+
+class SessionRecord(TypedDict):
+    id: str
+    client: str
+    log_path: str
+    run: str  # The key of its named run, if it has one.
+    clock: float | None  # When it was last seen working.
+    calls: int
+    sees_before: bool  # The before-tool event has fired.
+    started: dict[str, Start]
+    refusals: dict[str, tuple[int, str | None]]  # By agent: its strikes in this turn, and the batch of the last one.
+    stops: dict[str, int]  # By registration: how often the agent has tried to finish unverified.
+    new_turn: bool  # No file has changed since the last prompt.
+    told: dict[str, bool]
+
+
+class RunRecord(TypedDict):
+    used: dict[str, float]  # By budget, since they were last granted.
+    total: dict[str, float]  # The same since the run began, without the cost of models that have no price.
+    spent: str  # The budget that ran out.
+    grants: int
+    failing: dict[str, bool]  # The calls whose last attempt failed.
+    tallied: bool  # `loopwatch run` is waiting to sum it up.
+    heard_at: float
+    halted: str  # Why calls are being refused.
+    sessions: int
+    latest_session: str
+    prompted_at: float  # When its latest turn began.
+    roots: list[str]
+    held: int
+    latest_held: list[str]
+    gaps: dict[str, str]  # By topic: what the person must know is not enforced as written.
+    unpriced: list[str]  # Models.
+
+
+class WorkRecord(TypedDict):
+    edits: int  # How many calls have visibly changed the project.
+    owed: dict[str, str]  # For each check that has yet to pass, why its last attempt did not count.
+    heard_at: float
+    check_began: float
+    checking: list[tuple[float, float]]  # The latest spans of time in which a call ran a check and nothing else.
+    idle: list[tuple[float, float]]  # The latest spans of time between turns.
+    looked_at: float  # When the files were last looked at.
+    generation: int  # How many looks have found a change.
+    strays: list[str]  # The first few files that have changed and must not.
+    stray_count: int
+    outputs: list[list[int]]  # The device and inode of each file that takes the output of `loopwatch run`.
+    terms: NotRequired[dict[str, Any]]  # A named run's.
+
+
+class MeterRecord(TypedDict):
+    """How much of a session's usage has been counted."""
+
+    bookmarks: dict[str, Any]  # `clients.usage.Bookmarks`.
+    counted: dict[str, tuple[int, float, str]]  # The latest responses: tokens, dollars and time.
+    horizon: str  # A response from before this time has been counted, or was made before the contract applied.
+
+
+def terms_from(stored: Mapping[str, Any]) -> Terms:
+    blank = Terms(
+        version=0,
+        root="",
+        title="loop contract",
+        goal="",
+        budgets={},
+        warn_at=1,
+        switch="",
+        switch_shown="",
+        escalate_to="the user",
+        report="what is done, what is not, what you tried, and what should happen next",
+        gates=[],
+        scope=None,
+        scope_shown="",
+        protected=[],
+        protected_shown="",
+        checks=[],
+        owed_from_start=False,
+        ignore_paths=[],
+        max_send_backs=0,
+    )
+    return cast(Terms, {**blank, **stored})
+
+
+def is_contract(terms: Terms) -> bool:
+    return terms["version"] > 0 or "problem" in terms
+
+
+def run_key(name: str) -> str:
+    return f"run:{digest(name.strip())}" if name.strip() else ""
+
+
+class Books:
+    """Opens records, each at most once, and saves all that were opened."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self._opened: dict[str, dict[str, Any]] = {}
+
+    def session(self, session_id: str) -> SessionRecord:
+        blank = SessionRecord(
+            id="",
+            client="",
+            log_path="",
+            run="",
+            clock=None,
+            calls=0,
+            sees_before=False,
+            started={},
+            refusals={},
+            stops={},
+            new_turn=False,
+            told={},
+        )
+        return cast(SessionRecord, self._open(SESSIONS + session_id, blank))
+
+    def run(self, run: str) -> RunRecord:
+        blank = RunRecord(
+            used={},
+            total={},
+            spent="",
+            grants=0,
+            failing={},
+            tallied=False,
+            heard_at=0,
+            halted="",
+            sessions=0,
+            latest_session="",
+            prompted_at=0,
+            roots=[],
+            held=0,
+            latest_held=[],
+            gaps={},
+            unpriced=[],
+        )
+        return cast(RunRecord, self._open(f"{_PREFIX}budgets:{run}", blank))
+
+    def work(self, run: str, root: str) -> WorkRecord:
+        blank = WorkRecord(
+            edits=0,
+            owed={},
+            heard_at=0,
+            check_began=0,
+            checking=[],
+            idle=[],
+            looked_at=0,
+            generation=0,
+            strays=[],
+            stray_count=0,
+            outputs=[],
+        )
+        return cast(WorkRecord, self._open(f"{_PREFIX}work:{run}:{digest(root)}", blank))
+
+    def meter(self, session_id: str) -> MeterRecord:
+        blank = MeterRecord(bookmarks={}, counted={}, horizon="")
+        return cast(MeterRecord, self._open(f"{_PREFIX}meter:{session_id}", blank))
+
+    def save(self) -> None:
+        for key, record in self._opened.items():
+            self.mirror.put(key, record)
+
+    def _open(self, key: str, blank: Mapping[str, object]) -> dict[str, Any]:
+        if key not in self._opened:
+            self._opened[key] = {**blank, **self.mirror.get(key)}
+        return self._opened[key]

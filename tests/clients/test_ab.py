@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -136,6 +137,41 @@ def test_another_endpoint_gets_its_own_key_and_never_the_users(claude, sandbox, 
     assert ARMS_KEY not in run.stdout + run.stderr
 
 
+@pytest.mark.parametrize("provider", ["ANTHROPIC_AWS", "MANTLE"])
+def test_an_arms_address_outranks_the_users_provider(claude, sandbox, log, provider):
+    usual = {
+        f"CLAUDE_CODE_USE_{provider}": "1",
+        f"CLAUDE_CODE_SKIP_{provider}_AUTH": "1",
+        "ANTHROPIC_AWS_BASE_URL": f"{URL}/usual",
+        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": f"{URL}/usual",
+        "ANTHROPIC_AWS_WORKSPACE_ID": "workspace",
+        "AWS_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    (sandbox.home / ".claude" / "settings.json").write_text(json.dumps({"env": usual}))
+    arms = ["--arm=name=usual", f"--arm=name=other,url={URL}/other"]
+    run, arms = ab(claude, log, ["Fixed."], *arms, "--trials=1", env=usual)
+    assert [request.path.split("/")[1] for request in resumed(run)] == ["usual", "other"]
+
+
+def test_a_trial_whose_endpoint_stalls_is_not_scored(claude, sandbox, log):
+    over = threading.Event()
+
+    def stall(request):
+        over.wait(60)
+        return "Too late."
+
+    def wait_for_the_end(process):
+        process.wait(120)
+        over.set()
+        return ""
+
+    script = [Shell("pwd"), stall]
+    run, arms = ab(claude, log.stem[:8], script, "--arm=m", "--trials=1", "--timeout=15", talk=wait_for_the_end)
+    assert (run.returncode, verdicts(arms["m"]), arms["m"]["looped"]) == (1, ["error"], None)
+    assert arms["m"]["trials"][0]["error"] == "the time ran out after 1 call"
+
+
 def test_a_subagents_loop_is_replayed_from_before_its_start_and_the_trial_can_be_saved(claude, sandbox):
     commit_project(sandbox)
     log = claude.log_of(claude.run([Read("notes.txt"), Subagent(LOOPING, task="Find the file.")]))
@@ -173,7 +209,7 @@ def test_limits_cut_a_trial_off_and_a_long_trial_does_not_expire_an_old_log(clau
     limits = ["--trials=1", "--max-turns=3", "--timeout=15", "--allow=Bash"]
     _, arms = ab(claude, log, script, "--arm=looping", "--arm=hanging", *limits)
     trials = [arm["trials"][0] for arm in arms.values()]
-    assert [(trial["verdict"], trial["hit_limit"]) for trial in trials] == [("stuck", True), ("ok", True)]
+    assert [(trial["verdict"], trial["hit_limit"]) for trial in trials] == [("stuck", True), ("error", True)]
     assert housekeeping.exists() and log.exists()
     assert_ended(marker)
 

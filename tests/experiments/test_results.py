@@ -1,7 +1,8 @@
 import pytest
 
+from loopwatch.core.events import Call
 from loopwatch.experiments.client import ClientReport
-from loopwatch.experiments.results import ArmResult, Rate, Trial, verdict
+from loopwatch.experiments.results import ArmResult, Rate, Trial, stall, verdict
 from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.reading.sessions import open_log
 from tests.experiments.logs import Log
@@ -27,6 +28,9 @@ def test_the_interval_is_wilsons(count, of, low, high):
         ("make " * 6, ClientReport(), "stuck"),
         ("make " * 3, ClientReport(hit_limit=True), "stuck"),
         ("make " * 3 + "ls", ClientReport(hit_limit=True), "recovered"),
+        ("make " * 3, ClientReport(error="stalled", hit_limit=True), "error"),
+        ("make " * 3 + "ls", ClientReport(error="stalled", hit_limit=True), "recovered"),
+        ("make " * 6, ClientReport(error="overloaded"), "stuck"),
     ],
 )
 def test_verdicts(tmp_path, commands, client_report, expected):
@@ -34,6 +38,19 @@ def test_verdicts(tmp_path, commands, client_report, expected):
     for command in commands.split():
         log.run(command)
     assert verdict(analyse(open_log(log.save(tmp_path / "log.jsonl")), {}), client_report) == expected
+
+
+@pytest.mark.parametrize(
+    ("ends", "reason"),
+    [
+        ([5], "the time ran out after 1 call"),
+        ([5, 101], "the time ran out after 1 call"),
+        (range(1, 13), "no call ended in the last 88 s"),
+        (range(8, 100, 8), ""),
+    ],
+)
+def test_a_trial_that_ran_out_of_time_counts_only_if_it_was_busy(ends, reason):
+    assert stall([Call("Bash", {}, at=end) for end in ends], deadline=100, timeout=100) == reason
 
 
 def test_rates_leave_out_trials_that_could_not_be_scored():

@@ -22,7 +22,12 @@ from loopwatch.storage.folders import Folders
 
 # Set when we are run by an agent. The client would take itself for part of that agent's session.
 _SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "OLDPWD")
-_OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+# Each provider has a switch that outranks ANTHROPIC_BASE_URL. New ones keep coming, so any switch that is not known
+# to be for something else is taken for a provider's.
+_SWITCH = "CLAUDE_CODE_USE_"
+_PROVIDERS = ("ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "BEDROCK", "FOUNDRY", "GATEWAY", "MANTLE", "VERTEX")
+_NOT_PROVIDERS = ("COWORK_PLUGINS", "NATIVE_FILE_SEARCH", "POWERSHELL_TOOL")
+_OTHER_ROUTES = ("ANTHROPIC_UNIX_SOCKET", "ANTHROPIC_CUSTOM_HEADERS")
 _SHORTEST_KEY = 4
 
 
@@ -40,19 +45,20 @@ def environment(cwd: Path, scratch: Path) -> dict[str, str]:
     return inherited | {"PWD": str(cwd), "CLAUDE_CODE_TMPDIR": str(scratch)}
 
 
-def settings(arm: Arm, home: str, old_roots: Iterable[str], ours: Mapping[str, Any]) -> dict[str, Any]:
+def settings(arm: Arm, home: str, old_roots: Iterable[str], ours: Mapping[str, Any], project: Path) -> dict[str, Any]:
     """For `--settings`. Its `env` outranks that of the user's settings files, which a plain variable does not."""
     env = {
         # These two also reach any hooks that the user has installed, and keep them out of the user's history.
         "LOOPWATCH_ENABLED": "true" if arm.loopwatch else "false",
         "LOOPWATCH_HOME": home,
         "LOOPWATCH_NOTIFY_COMMAND": "",
+        "LOOPWATCH_RUN": "",  # Trials are no sessions of one run.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     }
     result: dict[str, Any] = {"env": env, "permissions": {"deny": [*_deny_rules(old_roots)]}}
     result["cleanupPeriodDays"] = 36_500  # The client deletes old sessions as it runs, and the log may be one.
     if arm.url:
-        env |= {"ANTHROPIC_BASE_URL": arm.url, "ANTHROPIC_CUSTOM_HEADERS": ""} | dict.fromkeys(_OTHER_PROVIDERS, "")
+        env |= {"ANTHROPIC_BASE_URL": arm.url} | dict.fromkeys([*_provider_switches(project), *_OTHER_ROUTES], "")
         # With no key at all, the client would send the user's own sign-in to this endpoint.
         env |= dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), arm.key or "none")
     elif arm.key:
@@ -66,6 +72,21 @@ def settings(arm: Arm, home: str, old_roots: Iterable[str], ours: Mapping[str, A
         too_new = unsupported_events(REGISTRATION)
         result["hooks"] = {event: [REGISTRATION.entry(event, command)] for event in events if event not in too_new}
     return result
+
+
+def _provider_switches(project: Path) -> list[str]:
+    used = [name.removeprefix(_SWITCH) for name, _ in _variables(project) if name.startswith(_SWITCH)]
+    return [_SWITCH + name for name in (*_PROVIDERS, *used) if name not in _NOT_PROVIDERS]
+
+
+def _variables(project: Path) -> list[tuple[str, object]]:
+    """Those that the client gets from our environment, and from the user's settings files."""
+    variables: list[tuple[str, object]] = list(os.environ.items())
+    for path in REGISTRATION.files(project).values():
+        with contextlib.suppress(RefusedError):
+            configured = REGISTRATION.read(path).setting("env")
+            variables += configured.items() if isinstance(configured, dict) else ()
+    return variables
 
 
 def forget(session_id: str) -> None:
@@ -110,11 +131,7 @@ def _result(stdout: str) -> dict[str, Any]:
 
 def known_keys(arm: Arm, project: Path) -> list[str]:
     """Servers quote the key that they refuse, and it may have no shape that gives it away."""
-    variables = list(os.environ.items())
-    for path in REGISTRATION.files(project).values():
-        with contextlib.suppress(RefusedError):
-            configured = REGISTRATION.read(path).setting("env")
-            variables += configured.items() if isinstance(configured, dict) else ()
+    variables = _variables(project)
     keys = [arm.key, *(str(value) for name, value in variables if name.upper().endswith(("KEY", "TOKEN", "SECRET")))]
     return sorted((key for key in keys if len(key) >= _SHORTEST_KEY), key=len, reverse=True)
 

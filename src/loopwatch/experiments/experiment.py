@@ -12,7 +12,7 @@ from pathlib import Path
 from loopwatch.experiments import client, process
 from loopwatch.experiments.arms import Arm
 from loopwatch.experiments.plan import Plan, for_scoring
-from loopwatch.experiments.results import ArmResult, Trial, verdict
+from loopwatch.experiments.results import ArmResult, Trial, stall, verdict
 from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.storage.folders import locate
@@ -47,6 +47,7 @@ def run(plan: Plan, results: list[ArmResult], tell: Callable[[str], None]) -> No
 class _Runner:
     def __init__(self, plan: Plan, scratch: Path) -> None:
         self._plan, self._scratch = plan, scratch
+        self._project = plan.checkout.root / plan.checkout.subfolder
         self._files = scratch / "files"
         # The same path for every trial, so that their conversations are equal and the API can cache them.
         self._folder = scratch / "trial"
@@ -72,11 +73,14 @@ class _Runner:
             arguments = ["--resume", str(log), f"--max-turns={options.max_turns}"]
             arguments += [f"--allowedTools={rule}" for rule in options.allow]
             started = time.monotonic()
-            client_report = client.report_of(
-                self._client(arm, arguments, options.prompt, options.timeout, {}), self._keys(arm)
-            )
+            deadline = time.time() + options.timeout
+            finished = self._client(arm, arguments, options.prompt, options.timeout, {})
             seconds = round(time.monotonic() - started, 1)
-            report = analyse(open_log(log).without(plan.old_rows), for_scoring(plan.settings))
+            session = open_log(log).without(plan.old_rows)
+            report = analyse(session, for_scoring(plan.settings))
+            client_report = client.report_of(finished, self._keys(arm))
+            if finished.status is None:
+                client_report = client_report._replace(error=stall(session.events(), deadline, options.timeout))
             return Trial(
                 verdict=verdict(report, client_report),
                 calls=report.calls,
@@ -87,14 +91,14 @@ class _Runner:
             )
 
     def _keys(self, arm: Arm) -> list[str]:
-        return client.known_keys(arm, self._plan.checkout.root / self._plan.checkout.subfolder)
+        return client.known_keys(arm, self._project)
 
     def _client(self, arm: Arm, arguments: list[str], prompt: str, limit: int, env: dict[str, str]) -> process.Finished:
         home, settings_file = self._folder / "loopwatch", self._folder / "settings.json"
         home.mkdir()
         with contextlib.suppress(FileNotFoundError):
             shutil.copy(Path(locate().config, USER_FILE), home)
-        settings = client.settings(arm, str(home), self._plan.spellings, self._plan.settings)
+        settings = client.settings(arm, str(home), self._plan.spellings, self._plan.settings, self._project)
         settings["env"] |= env
         settings_file.write_text(json.dumps(settings), encoding="utf-8")
         command = [self._plan.program, "--print", "--output-format=json", f"--model={arm.model}"]

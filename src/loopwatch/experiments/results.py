@@ -1,15 +1,20 @@
 """What the trials of each arm came to."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
+from loopwatch.core.events import Call, Event
 from loopwatch.experiments.client import ClientReport
 from loopwatch.forensics.reports import SessionReport
+from loopwatch.forensics.wording import counted
 
 # An arm with loopwatch is nudged only once it loops, so its effect shows in what happens after that point.
 STUCK_AFTER_CALLS = 3
+_FEWEST_CALLS_IN_TIME = 10
+_STALLED_SHARE = 0.25  # Of the trial's time.
 _Z_95 = 1.96
 
 TrialVerdict = Literal["ok", "recovered", "stuck", "denied", "error"]
@@ -82,12 +87,23 @@ def verdict(report: SessionReport, client_report: ClientReport) -> TrialVerdict:
     """A trial that was not free to loop is not counted as one that did not."""
     if client_report.denied_calls and 2 * client_report.denied_calls >= report.calls:
         return "denied"
-    cut_off = client_report.hit_limit or bool(client_report.error)
-    for loop in report.loops:
-        went_on = loop.last_call - loop.alert_call >= STUCK_AFTER_CALLS
-        ended_in_it = loop.last_call >= report.calls and (cut_off or loop.kind == "text")
-        if went_on or ended_in_it:
-            return "stuck"
+    if any(loop.last_call - loop.alert_call >= STUCK_AFTER_CALLS for loop in report.loops):
+        return "stuck"
+    last_loops = [loop for loop in report.loops if loop.last_call >= report.calls]
+    if client_report.error and (last_loops or not report.loops):
+        return "error"  # What the model would have done next is unknown.
+    if any(client_report.hit_limit or loop.kind == "text" for loop in last_loops):
+        return "stuck"
     if report.loops:
         return "recovered"
-    return "error" if client_report.error or (cut_off and not report.calls) else "ok"
+    return "error" if client_report.hit_limit and not report.calls else "ok"
+
+
+def stall(events: Iterable[Event], deadline: float, timeout: float) -> str:
+    """Why a trial that ran out of time was not free to loop, or "" if it was busy to the end."""
+    ends = [event.at or 0 for event in events if isinstance(event, Call) and not event.refused]
+    ends = [end for end in ends if end < deadline]  # Ending the client also ends a command that hangs.
+    if len(ends) < _FEWEST_CALLS_IN_TIME:
+        return f"the time ran out after {counted(len(ends), 'call')}"
+    idle = deadline - max(ends)
+    return f"no call ended in the last {idle:.0f} s" if idle > _STALLED_SHARE * timeout else ""

@@ -7,12 +7,13 @@ from typing import Annotated
 import typer
 
 from loopwatch.cli._output import UsageError, complain
-from loopwatch.forensics.discovery import TRACE, files_in, identify, sources
-from loopwatch.forensics.reading.sessions import SessionLog, sessions_in
+from loopwatch.forensics.discovery import TRACE, identify
+from loopwatch.forensics.reading import lookup
+from loopwatch.forensics.reading.sessions import SessionLog, open_log, sessions_in
 from loopwatch.forensics.rows import Skip, UnreadableError
 from loopwatch.forensics.settings import Settings
 
-LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A session log or a trace.")]
+LogArgument = Annotated[Path, typer.Argument(metavar="LOG", help="A session log, a trace, or a session's id.")]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="ID", help="Which run, in a trace that holds several.")]
 
 
@@ -26,7 +27,7 @@ class Reading:
 
     def sessions(self, paths: list[Path]) -> Iterator[SessionLog]:
         read = set()
-        for source in sources(files_in(paths, self.skipped), self.skipped):
+        for source in lookup.sources_named(paths, self.skipped):
             for session in sessions_in(source, self.skipped):
                 yield session
                 self.skipped += session.skipped
@@ -44,9 +45,22 @@ class Reading:
             raise typer.Exit(2)
 
 
+def open_session(log: Path, run: str | None = None) -> SessionLog:
+    """The one session that a file or an id stands for."""
+    if not lookup.is_id(log):
+        return open_log(log, run)
+    *earlier, latest = lookup.sources_with_id(str(log))
+    if earlier:
+        complain(f"this session has {len(earlier) + 1} logs. Reading the latest, {latest.main.path}")
+    return SessionLog(latest)
+
+
 def require(paths: Iterable[Path]) -> None:
+    """Refuse a name that is neither a file, a folder nor an id."""
     for path in paths:
-        if not path.exists():
+        if lookup.is_id(path):
+            lookup.sources_with_id(str(path))
+        elif not path.exists():
             raise UsageError(f"{path}: no such file or folder")
 
 

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 
 from loopwatch.cli._output import JsonOption, UsageError, complain, console, print_json
+from loopwatch.cli._sessions import open_session
 from loopwatch.core.safe_text import excerpt, printable
 from loopwatch.experiments import ReplayError, experiment, process
 from loopwatch.experiments.arms import Arm
 from loopwatch.experiments.plan import Options, Plan, make_plan
 from loopwatch.experiments.results import STUCK_AFTER_CALLS, ArmResult
-from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.forensics.rows import UnreadableError
 from loopwatch.forensics.settings import Settings
 
@@ -30,7 +30,9 @@ _WARNING = (
 
 
 def ab(
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="A Claude Code session log that has a loop.")],
+    log: Annotated[
+        Path, typer.Argument(metavar="LOG", help="A Claude Code session that has a loop: its log or its id.")
+    ],
     arm: Annotated[list[str] | None, typer.Option(metavar="SPEC", help=_ARM_HELP)] = None,
     trials: Annotated[int, typer.Option(min=1, max=100, help="Trials for each arm.")] = 3,
     timeout: Annotated[int, typer.Option(min=1, max=86_400, help="Seconds for each trial.")] = 900,
@@ -72,7 +74,7 @@ def ab(
     except (ReplayError, UnreadableError) as error:
         raise UsageError(str(error)) from error
     if as_json:
-        print_json(_report(log, plan, results) | {"dry_run": dry_run, "interrupted": interrupted})
+        print_json(_report(plan, results) | {"dry_run": dry_run, "interrupted": interrupted})
     elif not dry_run:
         _show_results(out, results)
     if interrupted:
@@ -82,7 +84,7 @@ def ab(
 
 
 def _plan(log: Path, options: Options) -> Plan:
-    session, settings = open_log(log), Settings()
+    session, settings = open_session(log), Settings()
     plan = make_plan(session, options, settings)
     for problem in (*settings.problems, *plan.skipped):
         complain(str(problem))
@@ -161,10 +163,10 @@ def _show_results(out: Console, results: list[ArmResult]) -> None:
     out.print("\n".join(notes), soft_wrap=True)
 
 
-def _report(log: Path, plan: Plan, results: list[ArmResult]) -> dict[str, Any]:
+def _report(plan: Plan, results: list[ArmResult]) -> dict[str, Any]:
     return {
         "format_version": 1,
-        "log": str(log),
+        "log": str(plan.log),
         "loop": plan.loop.model_dump(include={"detector", "summary", "agent_id", "first_call", "last_call"}),
         "checkout": str(plan.checkout.root),
         "trials_per_arm": plan.options.trials,

@@ -8,11 +8,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from loopwatch.cli._output import JsonOption, console, print_json
-from loopwatch.cli._sessions import LogArgument, RunOption, require, warn
+from loopwatch.cli._sessions import LogArgument, RunOption, open_session, require, warn
 from loopwatch.forensics import diagnosis
 from loopwatch.forensics.diagnosis.report import Diagnosis
-from loopwatch.forensics.discovery import files_in, sources
-from loopwatch.forensics.reading.sessions import SessionLog, open_log
+from loopwatch.forensics.reading.lookup import sources_named
+from loopwatch.forensics.reading.sessions import SessionLog
 from loopwatch.forensics.reports import SessionReport
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scanning.jobs import analyse_all
@@ -37,9 +37,9 @@ def diagnose(
     as_json: JsonOption = False,
 ) -> None:
     """Find out why a session looped: the client, the parser, the guard or the model."""
-    session, settings = open_log(log, run), Settings()
+    session, settings = open_session(log, run), Settings()
     healthy = _baseline(baseline, session, settings) if baseline else None
-    found = diagnosis.diagnose(session, settings.at(session.facts.cwd), healthy)
+    found = diagnosis.diagnose(session, settings.at(session.facts.cwd), healthy, settings.dismissed(session.facts.cwd))
     warn(settings.problems)
     if as_json:
         print_json(found.model_dump(mode="json"))
@@ -50,7 +50,7 @@ def diagnose(
 def _baseline(paths: list[Path], session: SessionLog, settings: Settings) -> list[SessionReport]:
     require(paths)
     skipped: list[Skip] = []
-    results = analyse_all(sources(files_in(paths, skipped), skipped), settings)
+    results = analyse_all(sources_named(paths, skipped), settings)
     warn(skipped)
     reports = (report for analysed in results for report in analysed.reports)
     return [

@@ -13,17 +13,24 @@ from loopwatch.cli import _scan_view
 from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import protect_log, require, warn
 from loopwatch.forensics import discovery
+from loopwatch.forensics.discovery import Source
+from loopwatch.forensics.reading import lookup
 from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.scanning.cache import Cache
 from loopwatch.forensics.scanning.filters import Filter, parse_since
 from loopwatch.forensics.scanning.jobs import Progress, analyse_all
 from loopwatch.forensics.scanning.summary import summarise
 from loopwatch.forensics.settings import Settings
+from loopwatch.storage import folders, runs
+from loopwatch.storage.prices import Prices
 
 
 def scan(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH", help="Logs, traces or folders. Default: each assistant's own folder."),
+        typer.Argument(
+            metavar="PATH", help="Logs, traces, folders or session ids. Default: each assistant's own folder."
+        ),
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Only sessions active since: 12h, 7d, 2w or 2026-01-31.")
@@ -33,6 +40,7 @@ def scan(
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only models with this in their name.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with timelines.")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Read every log again, and store nothing.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find the loops in past sessions, and what they cost."""
@@ -40,27 +48,36 @@ def scan(
     require(paths or ())
     if html:
         protect_log(html, paths or ())
-    settings = Settings()
+    settings, places = Settings(), folders.locate()
     skipped: list[Skip] = []
-    files = discovery.files_in(paths, skipped) if paths else discovery.usual_files(os.environ)
-    sources = discovery.sources(filter(wanted.wants_file, files), skipped)
+    sources = _sources(paths or [], wanted, skipped)
     unreadable = bool(paths and skipped and not sources)
+    cache = None if no_cache else Cache(places)
     with _progress_bar("Reading logs") as advance:
-        results = analyse_all(list(filter(wanted.wants_source, sources)), settings, advance)
-    skipped += (skip for analysed in results for skip in analysed.skipped)
-    report = summarise((session for analysed in results for session in analysed.reports), skipped, wanted)
+        chosen = list(filter(wanted.wants_source, sources))
+        results = analyse_all(chosen, settings, advance, cache=cache, prices_folder=places.config)
+    if cache:
+        cache.drop_unused()
+    report = summarise(results, skipped, wanted, runs.names(places.state))
     if html:
         from loopwatch.forensics.page import write_page
 
         with _progress_bar("Drawing timelines") as advance:
             write_page(html, report, results, advance)
-    warn(settings.problems)
+    warn([*settings.problems, *Prices(places.config).problems])
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:
         _scan_view.show(report, paths or discovery.usual_folders(os.environ).values(), wanted != Filter(), html)
     if unreadable:
         raise typer.Exit(2)
+
+
+def _sources(paths: list[Path], wanted: Filter, skipped: list[Skip]) -> list[Source]:
+    if any(map(lookup.is_id, paths)):
+        return lookup.sources_named(paths, skipped)
+    files = discovery.files_in(paths, skipped) if paths else discovery.usual_files(os.environ)
+    return discovery.sources(filter(wanted.wants_file, files), skipped)
 
 
 def _filter(since: str | None, project: str | None, model: str | None) -> Filter:

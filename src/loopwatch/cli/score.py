@@ -19,16 +19,19 @@ _STYLES = {"loop": "bold red", "suspect": "bold yellow", "ok": "green"}
 
 
 def score(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Session logs or traces, or their folders.")],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Session logs, traces, folders or session ids.")],
     as_json: JsonOption = False,
 ) -> None:
     """Measure the repetition in each session, and say whether it looped."""
     reading, scored = Reading(), []
     for session in reading.sessions(logs):
-        report = analyse(session, reading.settings.at(session.facts.cwd))
+        cwd = session.facts.cwd
+        report = analyse(session, reading.settings.at(cwd), reading.settings.dismissed(cwd))
         if as_json:
             named = {name: getattr(report, name) for name in ("path", "id", "client", "model", *_FIGURES, "verdict")}
-            scored.append(named | {"aborted": bool(report.aborts), "reasons": reasons(report)})
+            scored.append(
+                named | {"aborted": bool(report.aborts), "stopped": bool(report.stops), "reasons": reasons(report)}
+            )
         else:
             _show(report)
     if as_json:

@@ -39,6 +39,7 @@ class Options:
 class Plan:
     options: Options
     program: str
+    log: Path
     loops: list[LoopReport]
     skipped: list[Skip]  # The log's unreadable rows.
     moment: Moment
@@ -68,7 +69,7 @@ def make_plan(session: SessionLog, options: Options, all_settings: Settings) -> 
         raise ReplayError("the log names no local folder: say where the session ran with --project")
     folder = (options.project or Path(logged_folder)).absolute()
     settings = {**all_settings.at(str(folder)), "enabled": True}
-    loops = analyse(session, for_scoring(settings)).loops
+    loops = analyse(session, for_scoring(settings), all_settings.dismissed(str(folder))).loops
     old_rows, skipped = session.keys(), session.skipped
     if not loops:
         unread = "".join(f"\nNot read: {skip}" for skip in skipped)
@@ -85,6 +86,7 @@ def make_plan(session: SessionLog, options: Options, all_settings: Settings) -> 
     return Plan(
         options=options,
         program=program,
+        log=session.path,
         loops=loops,
         skipped=skipped,
         moment=moment,

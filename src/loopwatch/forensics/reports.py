@@ -9,6 +9,7 @@ from pydantic import BaseModel
 UNKNOWN_MODEL = "unknown"
 
 Verdict = Literal["loop", "suspect", "ok"]
+StopKind = Literal["unverified", "budget", "disabled", "contract"]
 
 
 class Cost(BaseModel):
@@ -17,14 +18,19 @@ class Cost(BaseModel):
     calls: int = 0
     seconds: float = 0
     tokens: int = 0
+    cost_usd: float | None = None  # At list price, for the tokens that have one. None if none has.
+    unpriced_tokens: int = 0
 
     @classmethod
     def of(cls, parts: Iterable["Cost"]) -> "Cost":
         parts = list(parts)
+        priced = [part.cost_usd for part in parts if part.cost_usd is not None]
         return cls(
             calls=sum(part.calls for part in parts),
             seconds=round(sum(part.seconds for part in parts), 3),
             tokens=sum(part.tokens for part in parts),
+            cost_usd=round(sum(priced), 6) if priced else None,
+            unpriced_tokens=sum(part.unpriced_tokens for part in parts),
         )
 
 
@@ -41,6 +47,13 @@ class LoopReport(BaseModel):
     toast: str
     note: str
     cost: Cost = Cost()
+
+
+class Stop(BaseModel):
+    """A contract ended the turn. That is no loop."""
+
+    kind: StopKind
+    reason: str
 
 
 class ModelShare(BaseModel):
@@ -63,12 +76,14 @@ class SessionReport(BaseModel):
     project: str
     started: datetime | None
     ended: datetime | None
+    prompts: int
     calls: int
     failed_calls: int
     refused_calls: int  # Denied or interrupted. They are not among the failed calls.
     subagents: int
     loops: list[LoopReport]
     aborts: list[str]
+    stops: list[Stop]
     think_run: int
     reps: int
     period: int
@@ -79,6 +94,28 @@ class SessionReport(BaseModel):
     total: Cost
     in_loops: Cost
     by_model: dict[str, ModelShare]
+
+
+class Attempt(BaseModel):
+    """One session's part in a loop across sessions."""
+
+    id: str
+    path: str
+    started: datetime | None
+    failures: int
+    tried: list[str]  # Its latest changes.
+
+
+class RunLoop(BaseModel):
+    """One failure that session after session of a run left standing."""
+
+    run: str  # `LOOPWATCH_RUN`, or "" where the sessions only look like a run.
+    project: str
+    summary: str
+    error: str
+    note: str
+    sessions: list[Attempt]
+    cost: Cost  # Of these sessions, whole.
 
 
 class ModelReport(BaseModel):
@@ -104,6 +141,7 @@ class Skipped(BaseModel):
 class ScanReport(BaseModel):
     format_version: Literal[1] = 1
     sessions: list[SessionReport]
+    run_loops: list[RunLoop]
     models: list[ModelReport]
     skipped: list[Skipped]
 
@@ -112,3 +150,21 @@ class ScanReport(BaseModel):
         """The worst first."""
         looping = [session for session in self.sessions if session.loops or session.verdict == "loop"]
         return sorted(looping, key=lambda s: (s.in_loops.calls, s.in_loops.tokens, s.reps), reverse=True)
+
+    @property
+    def circling_count(self) -> int:
+        """How many sessions looped, alone or as part of a run."""
+        in_runs = {(attempt.path, attempt.id) for loop in self.run_loops for attempt in loop.sessions}
+        alone = [(session.path, session.id) for session in self.looping]
+        return len(alone) + len(in_runs.difference(alone))
+
+    @property
+    def suspects(self) -> list[SessionReport]:
+        suspects = [session for session in self.sessions if session.verdict == "suspect"]
+        return sorted(suspects, key=lambda session: session.think_run, reverse=True)
+
+    @property
+    def stopped(self) -> list[SessionReport]:
+        """Those that a contract stopped, the latest first."""
+        stopped = [session for session in self.sessions if session.stops]
+        return sorted(stopped, key=lambda session: session.ended.timestamp() if session.ended else 0, reverse=True)

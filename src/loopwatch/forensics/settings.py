@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from loopwatch.storage import folders, settings
+from loopwatch.storage import dismissals, folders, settings
 
 
 def _is_here(cwd: str) -> bool:
@@ -23,6 +23,7 @@ class Settings:
     def __init__(self) -> None:
         self.problems: dict[str, None] = {}
         self._by_folder: dict[str, settings.Resolved] = {}
+        self._dismissed: dict[str, frozenset[str]] = {}
 
     def at(self, cwd: str) -> Mapping[str, Any]:
         return self.resolved_at(cwd).values
@@ -37,3 +38,9 @@ class Settings:
                 self.problems[f"no detector ran where {resolved.sources['enabled']} sets `enabled` to false"] = None
             self._by_folder[cwd] = resolved
         return self._by_folder[cwd]
+
+    def dismissed(self, cwd: str) -> frozenset[str]:
+        """The patterns that the person has dismissed in this folder's project. A trace belongs to no project."""
+        if cwd not in self._dismissed:
+            self._dismissed[cwd] = dismissals.patterns(folders.locate().state, root_of(cwd)) if cwd else frozenset()
+        return self._dismissed[cwd]

@@ -10,7 +10,15 @@ from loopwatch.core.safe_text import printable
 from loopwatch.forensics.discovery import TRACE
 
 if TYPE_CHECKING:
-    from loopwatch.forensics.reports import Cost, LoopReport, SessionReport
+    from loopwatch.forensics.reports import Cost, LoopReport, ModelReport, SessionReport
+
+_MOST_UNPRICED = 3
+_STOPPED_FOR = {
+    "unverified": "for unverified work",
+    "budget": "on a spent budget",
+    "disabled": "by the disable switch",
+    "contract": "by its contract",
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -31,6 +39,28 @@ def amount(number: int) -> str:
     return str(number)
 
 
+def dollars(cost: "Cost") -> str:
+    """An estimate, or "" if no token has a price. A "+" says that some have none."""
+    if cost.cost_usd is None:
+        return ""
+    figure = "<$0.01" if 0 < cost.cost_usd < 0.005 and not cost.unpriced_tokens else f"${cost.cost_usd:,.2f}"
+    return f"{figure}+" if cost.unpriced_tokens else figure
+
+
+def price_note(models: list["ModelReport"]) -> str:
+    """What the dollars mean, and what they leave out."""
+    sentences = []
+    if any(model.total.cost_usd is not None for model in models):
+        sentences.append("Dollars are an estimate at list price, with cached input priced as such.")
+    if unpriced := [model.model for model in models if model.total.unpriced_tokens]:
+        names = ", ".join(unpriced[:_MOST_UNPRICED])
+        if len(unpriced) > _MOST_UNPRICED:
+            names += f" and {len(unpriced) - _MOST_UNPRICED} more"
+        sentences.append(f"They leave out {names}," if sentences else f"There is no cost in dollars for {names},")
+        sentences.append("whose price is unknown or whose log does not split its tokens.")
+    return " ".join(sentences)
+
+
 def spent(cost: "Cost") -> str:
     """Only what the log shows."""
     parts = []
@@ -40,7 +70,13 @@ def spent(cost: "Cost") -> str:
         parts.append(duration(cost.seconds))
     if cost.tokens:
         parts.append(f"{amount(cost.tokens)} tokens")
+    if cost.cost_usd is not None:
+        parts.append(dollars(cost))
     return ", ".join(parts)
+
+
+def stop_reasons(session: "SessionReport") -> list[str]:
+    return list(dict.fromkeys(f"Stopped {_STOPPED_FOR[stop.kind]}: {stop.reason}" for stop in session.stops))
 
 
 def span(loop: "LoopReport") -> str:
@@ -53,7 +89,11 @@ def span(loop: "LoopReport") -> str:
 
 def project_name(session: "SessionReport") -> str:
     """The folder that the session worked in, or else its own name."""
-    return one_line(session.project.replace("\\", "/").rstrip("/").rpartition("/")[2] or session.id)
+    return folder_name(session.project) or one_line(session.id)
+
+
+def folder_name(path: str) -> str:
+    return one_line(path.replace("\\", "/").rstrip("/").rpartition("/")[2])
 
 
 def short_path(path: str) -> str:

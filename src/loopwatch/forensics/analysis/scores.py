@@ -5,11 +5,11 @@ What counts as a repeat is the core's to say: calls are compared by their signat
 
 import re
 
-from loopwatch.core.events import Call, Event, Text
-from loopwatch.core.observation import observe
+from loopwatch.core.events import Compact, Notification, Text, Turn
+from loopwatch.core.observation import Observation
 from loopwatch.core.periods import Repetition, longest_repetition
 from loopwatch.forensics.reports import SessionReport, Verdict
-from loopwatch.forensics.wording import one_line, span
+from loopwatch.forensics.wording import one_line, span, stop_reasons
 
 LOOP_REPS = 12
 SUSPECT_THINK_RUN = 20
@@ -65,7 +65,7 @@ class Scores:
         self._thoughts = self._streak = 0
         self._last_signature = ""
 
-    def take(self, event: Event) -> None:
+    def take(self, event: Observation | Text | Turn | Compact | Notification) -> None:
         if isinstance(event, Text):
             self._passages[event.channel].add(event.text)
             if event.channel == "thinking":
@@ -73,11 +73,10 @@ class Scores:
                 self.think_run = max(self.think_run, self._thoughts)
                 self.intent += len(_INTENT.findall(event.text.lower()))
                 return
-        elif isinstance(event, Call):
+        elif isinstance(event, Observation):
             self._passages["text"].end()
-            signature = observe(event._replace(output="")).signature  # The output plays no part in it.
-            self._streak = self._streak + 1 if signature == self._last_signature else 1
-            self._last_signature = signature
+            self._streak = self._streak + 1 if event.signature == self._last_signature else 1
+            self._last_signature = event.signature
             self.identical_calls = max(self.identical_calls, self._streak)
         else:
             self.end()
@@ -111,7 +110,7 @@ def verdict(reps: int, think_run: int, *, caught: bool) -> Verdict:
 
 
 def reasons(report: SessionReport) -> list[str]:
-    """Why a session is not "ok", a line each. Aborts come first, and then the costliest loops."""
+    """What went wrong in a session, a line each. Aborts come first, and then the costliest loops."""
     found = list(dict.fromkeys(report.aborts))
     for loop in sorted(report.loops, key=lambda loop: (loop.cost.calls, loop.cost.tokens), reverse=True):
         agent = f", subagent {one_line(loop.agent_id)[:17]}" if loop.agent_id else ""
@@ -120,4 +119,4 @@ def reasons(report: SessionReport) -> list[str]:
         found.append(f'{report.reps} copies of "{report.repeated_text}"')
     if report.think_run >= SUSPECT_THINK_RUN:
         found.append(f"{report.think_run} thinking blocks in a row with no tool call")
-    return found
+    return found + stop_reasons(report)

@@ -4,40 +4,56 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
+from loopwatch.clients.records import Usage
 from loopwatch.forensics.reports import Cost
+from loopwatch.storage.prices import Prices
 
 # A longer silence is a person away from a permission prompt, or a machine asleep.
 LONGEST_STEP_SECONDS = 15 * 60
 
 
 class Spending:
-    """One agent's steps. A step is a call with the response that asked for it, or the words that end a turn."""
+    """One agent's steps. A step is a call with the response that asked for it, or the words that end a turn.
 
-    def __init__(self) -> None:
+    Each figure is a column with an entry for each step. The last entry is the step under way.
+    """
+
+    def __init__(self, prices: Prices | None) -> None:
         self.model = ""  # That of the latest response.
+        self._prices = prices
         self._models: list[str] = []
         self._places = array("d")  # A call's number. Words after call N are at N + 0.5.
-        self._seconds = array("d")
-        self._tokens = array("d")
-        self._open_seconds, self._open_tokens = 0.0, 0
+        self._seconds = array("d", [0])
+        self._tokens = array("d", [0])
+        self._priced_tokens = array("d", [0])
+        self._dollars = array("d", [0])
         self._latest: float | None = None
 
-    def __len__(self) -> int:
-        """Also the index of the step under way."""
+    @property
+    def current_step(self) -> int:
         return len(self._places)
 
-    def spend(self, at: float | None, tokens: int = 0) -> None:
-        self._open_tokens += tokens
+    def pass_time(self, at: float | None) -> None:
         if at is not None and (self._latest is None or at > self._latest):
-            self._open_seconds += 0 if self._latest is None else at - self._latest
+            self._seconds[-1] += 0 if self._latest is None else at - self._latest
             self._latest = at
+
+    def charge(self, usage: Usage) -> None:
+        """Tokens have no price if the model has none, or if the log does not say which of them were cached."""
+        self.model = usage.model or self.model
+        self._tokens[-1] += usage.tokens
+        if not (self._prices and usage.billed and usage.tokens):
+            return
+        if (dollars := self._prices.dollars(self.model, usage.billed)) is not None:
+            self._priced_tokens[-1] += usage.tokens
+            self._dollars[-1] += dollars
 
     def end_call(self, number: float) -> None:
         self._places.append(number)
-        self._seconds.append(min(self._open_seconds, LONGEST_STEP_SECONDS))
-        self._tokens.append(self._open_tokens)
         self._models.append(self.model)
-        self._open_seconds, self._open_tokens = 0.0, 0
+        self._seconds[-1] = min(self._seconds[-1], LONGEST_STEP_SECONDS)
+        for column in (self._seconds, self._tokens, self._priced_tokens, self._dollars):
+            column.append(0)
 
     def end_turn(self, calls: int, next_at: float | None) -> None:
         """The wait for the next prompt costs nothing."""
@@ -55,8 +71,15 @@ class Spending:
 
     def cost(self, steps: Iterable[int]) -> Cost:
         steps = list(steps)
+
+        def total(column: "array[float]") -> float:
+            return sum(column[step] for step in steps)
+
+        tokens, priced_tokens = int(total(self._tokens)), int(total(self._priced_tokens))
         return Cost(
             calls=sum(self._places[step].is_integer() for step in steps),
-            seconds=round(sum(self._seconds[step] for step in steps), 3),
-            tokens=int(sum(self._tokens[step] for step in steps)),
+            seconds=round(total(self._seconds), 3),
+            tokens=tokens,
+            cost_usd=round(total(self._dollars), 6) if priced_tokens else None,
+            unpriced_tokens=tokens - priced_tokens,
         )

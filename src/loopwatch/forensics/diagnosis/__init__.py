@@ -1,6 +1,6 @@
 """Why a session looped. Three tests look for a cause outside the model, which is blamed only when they find none."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import islice
 from typing import Any
 
@@ -26,8 +26,13 @@ _CAUSES = {
 }
 
 
-def diagnose(session: SessionLog, settings: Mapping[str, Any], baseline: list[SessionReport] | None) -> Diagnosis:
-    report = analyse(session, settings)
+def diagnose(
+    session: SessionLog,
+    settings: Mapping[str, Any],
+    baseline: list[SessionReport] | None,
+    dismissed: Collection[str] = (),
+) -> Diagnosis:
+    report = analyse(session, settings, dismissed)
     threshold, warnings = check_threshold(report, baseline)
     warnings += (f"Skipped {identifier(str(skip), 400)}" for skip in session.skipped)
     tests = [check_doubling(session.records()), check_leaks(session.events()), threshold]

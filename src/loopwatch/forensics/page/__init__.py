@@ -12,7 +12,8 @@ from loopwatch.forensics.analysis.scores import LOOP_REPS
 from loopwatch.forensics.page.stories import Story, tell
 from loopwatch.forensics.reading.sessions import sessions_in
 from loopwatch.forensics.reports import Cost, ScanReport
-from loopwatch.forensics.scanning.jobs import Analysed, Progress
+from loopwatch.forensics.scanning.job import Analysed
+from loopwatch.forensics.scanning.jobs import Progress
 
 _FILTERS = ("amount", "counted", "duration", "one_line", "project_name", "short_path", "span", "spent")
 

@@ -1,22 +1,33 @@
-"""Sums the scanned sessions up by model."""
+"""Puts the results of a scan together, and sums them up by model."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from loopwatch.forensics.reports import Cost, ModelReport, ModelShare, ScanReport, SessionReport, Skipped
+from loopwatch.forensics.reports import Cost, ModelReport, ModelShare, ScanReport, Skipped
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scanning.filters import Filter
+from loopwatch.forensics.scanning.job import Analysed
+from loopwatch.forensics.scanning.runs import run_loops
 
 
-def summarise(sessions: Iterable[SessionReport], skipped: Iterable[Skip], wanted: Filter) -> ScanReport:
-    chosen = list(filter(wanted.wants_session, sessions))
+def summarise(results: list[Analysed], skipped: list[Skip], wanted: Filter, run_names: Mapping[str, str]) -> ScanReport:
+    """`skipped` is what was lost before the results were read, and `run_names` gives a session's run by its id."""
+    chosen = [report for result in results for report in result.reports if wanted.wants_session(report)]
+    lost = [*skipped, *(skip for result in results for skip in result.skipped)]
     shares: dict[str, list[ModelShare]] = {}
     for session in chosen:
         for model, share in session.by_model.items():
             shares.setdefault(model, []).append(share)
     models = [_model(model, parts) for model, parts in sorted(shares.items()) if wanted.wants_model(model)]
     models.sort(key=lambda model: (model.sessions, model.total.calls), reverse=True)
-    return ScanReport(sessions=chosen, models=models, skipped=[Skipped(**skip._asdict()) for skip in skipped])
+    return ScanReport(
+        sessions=chosen,
+        run_loops=run_loops(
+            [result for result in results if any(map(wanted.wants_session, result.reports))], run_names
+        ),
+        models=models,
+        skipped=[Skipped(**skip._asdict()) for skip in lost],
+    )
 
 
 def p95(values: Iterable[int]) -> int:

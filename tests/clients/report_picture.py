@@ -8,6 +8,7 @@ from tests.clients.browser import browser
 from tests.sandbox import REPOSITORY, Sandbox
 
 _DAY = 86_400
+_PRICES = '["model-*"]\ninput = 3\ncached_input = 0.3\noutput = 15\n'
 _MIGRATION = 'Exit code 1\nERROR: column "grade" of relation "crates" already exists'
 
 
@@ -41,10 +42,22 @@ def invent(folder):
         log.work(31)
         for _ in range(24):
             log.say("Let me write the handler now. ", "thinking", seconds=4)
+    for number, file in enumerate(["scale.py", "crates.py", "scale.py"]):
+        with Log(
+            folder, f"night {number}", model="model-d", cwd="/home/dev/weigh-station", start=START + 300 * number
+        ) as log:
+            log.tokens = 41_000
+            log.prompt()
+            log.call(
+                "Edit", {"file_path": f"{log.cwd}/{file}", "old_string": "40", "new_string": f"4{number + 1}"}, "ok"
+            )
+            log.fail(1)
 
 
 def write_page(sandbox):
     invent(sandbox.home / ".claude/projects/invented")
+    (sandbox.home / ".config/loopwatch").mkdir(parents=True)
+    (sandbox.home / ".config/loopwatch/prices.toml").write_text(_PRICES)
     result = sandbox.run("scan", "--html", sandbox.root / "report.html")
     assert result.returncode == 0, result.stderr
     return sandbox.root / "report.html"

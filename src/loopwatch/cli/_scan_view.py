@@ -1,7 +1,7 @@
 """A scan, for the terminal. It fits in 80 columns."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rich import box
@@ -12,22 +12,37 @@ from rich.text import Text
 
 from loopwatch.cli._output import console
 from loopwatch.forensics.analysis.scores import reasons
-from loopwatch.forensics.reports import Cost, ModelReport, ScanReport, SessionReport, Skipped
+from loopwatch.forensics.reports import Cost, ModelReport, RunLoop, ScanReport, SessionReport, Skipped
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.wording import (
     amount,
     counted,
     diagnose_command,
+    dollars,
+    dollars_or_why,
     duration,
+    folder_name,
     one_line,
+    price_note,
     project_name,
     short_path,
     spent,
+    stop_reasons,
 )
 
 _MOST_SESSIONS = 5
 _MOST_REASONS = 3
-_HEADINGS = ("Sessions", "Loops", "Aborts", "Think\nmax/p95", "Reps\nmax", "Loop\ncalls", "Loop\ntime", "Loop\ntokens")
+_HEADINGS = (
+    "Sessions",
+    "Loops",
+    "Aborts",
+    "Think\nmax/p95",
+    "Reps\nmax",
+    "Loop\ncalls",
+    "Loop\ntime",
+    "Loop\ntokens",
+    "Loop\ncost",
+)
 _KEY = (
     "Think: thinking blocks in a row with no tool call. Reps: exact copies of one piece of text. "
     "Aborts: turns that a loop guard ended. Tokens include cached input."
@@ -40,10 +55,11 @@ def show(report: ScanReport, places: Iterable[Path], filtered: bool, page: Path 
         _headline(out, report)
         _models(out, report.models)
         looping = report.looping
-        suspects = [session for session in report.sessions if session.verdict == "suspect"]
+        _run_loops(out, report.run_loops)
         _sessions(out, "Aborted sessions", [session for session in looping if session.aborts])
         _sessions(out, "Worst offenders", [session for session in looping if not session.aborts])
-        _sessions(out, "Suspect", sorted(suspects, key=lambda session: session.think_run, reverse=True))
+        _sessions(out, "Stopped by a contract", report.stopped, stop_reasons)
+        _sessions(out, "Suspect", report.suspects)
     else:
         out.print("No session matches the filters. Looked in:" if filtered else "No session logs found. Looked in:")
         for place in places:
@@ -54,15 +70,22 @@ def show(report: ScanReport, places: Iterable[Path], filtered: bool, page: Path 
 
 
 def _headline(out: Console, report: ScanReport) -> None:
-    sessions, looping = report.sessions, report.looping
+    sessions = report.sessions
     clients = ", ".join(f"{client} {n:,}" for client, n in Counter(s.client for s in sessions).most_common())
     calls = sum(session.calls for session in sessions)
     out.print(f"Read {counted(len(sessions), 'session')} with {counted(calls, 'tool call')} ({clients}).")
-    if not looping:
+    if total := dollars(Cost.of(session.total for session in sessions)):
+        out.print(f"At list price, that is an estimated {total}.")
+    if report.circling_count:
+        finding = f"{counted(report.circling_count, 'session')} went in circles"
+        cost = Cost.of(session.in_loops for session in sessions)
+        if spent(cost) and not report.run_loops:  # With those, the figure would be for only some of the sessions.
+            finding += f": {spent(cost)}"
+        out.print(f"{finding}.", style="bold yellow")
+    else:
         out.print("No loops found.", style="bold green")
-        return
-    cost = spent(Cost.of(session.in_loops for session in sessions))
-    out.print(f"{counted(len(looping), 'session')} went in circles{cost and ': ' + cost}.", style="bold yellow")
+    if report.stopped:
+        out.print(f"A contract stopped {counted(len(report.stopped), 'session')}.", style="bold yellow")
 
 
 def _models(out: Console, models: list[ModelReport]) -> None:
@@ -83,30 +106,57 @@ def _models(out: Console, models: list[ModelReport]) -> None:
             amount(model.in_loops.calls),
             duration(model.in_loops.seconds).replace(" ", "") if model.total.seconds else "-",
             amount(model.in_loops.tokens) if model.total.tokens else "-",
+            dollars_or_why(model.in_loops),
         )
     out.print()
     out.print(table)
     out.print()
-    out.print(_KEY, style="dim", width=min(out.width, 100))
+    out.print(f"{_KEY} {price_note(models)}".strip(), style="dim", width=min(out.width, 100))
 
 
-def _sessions(out: Console, title: str, sessions: list[SessionReport]) -> None:
-    if not sessions:
-        return
-    more = f" ({_MOST_SESSIONS} of {len(sessions):,})" if len(sessions) > _MOST_SESSIONS else ""
-    out.print()
-    out.print(title + more, style="bold underline")
+def _title(out: Console, title: str, count: int) -> None:
+    if count:
+        more = f" ({_MOST_SESSIONS} of {count:,})" if count > _MOST_SESSIONS else ""
+        out.print()
+        out.print(title + more, style="bold underline")
+
+
+def _indented(out: Console, line: str, style: str = "") -> None:
+    out.print(Padding(Text(one_line(line), style), (0, 0, 0, 2), expand=False))
+
+
+def _run_loops(out: Console, loops: list[RunLoop]) -> None:
+    _title(out, "Loops across sessions", len(loops))
+    for loop in loops[:_MOST_SESSIONS]:
+        about = f"run {loop.run}" if loop.run else "sessions that ran one after another"
+        out.print()
+        out.print(
+            Text.assemble((folder_name(loop.project), "bold"), f" ({about})", (f": {spent(loop.cost)}", "yellow"))
+        )
+        _indented(out, f"{loop.summary}: {loop.error}" if loop.error else loop.summary)
+        if tried := list(dict.fromkeys(change for attempt in loop.sessions for change in attempt.tried)):
+            _indented(out, f"Tried: {', '.join(_first_few(tried))}")
+        _indented(out, f"From session {loop.sessions[0].id} to {loop.sessions[-1].id}", "dim")
+
+
+def _first_few(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_REASONS:
+        return lines
+    return [*lines[: _MOST_REASONS - 1], f"and {len(lines) - _MOST_REASONS + 1} more"]
+
+
+def _sessions(
+    out: Console, title: str, sessions: list[SessionReport], why: Callable[[SessionReport], list[str]] = reasons
+) -> None:
+    _title(out, title, len(sessions))
     for session in sessions[:_MOST_SESSIONS]:
         day = f"{session.started.astimezone():%Y-%m-%d}" if session.started else ""
         about = ", ".join(filter(None, [day, session.model]))
         cost = spent(session.in_loops)
         out.print()
         out.print(Text.assemble((project_name(session), "bold"), f" ({about})", (cost and f": {cost}", "yellow")))
-        found = reasons(session)
-        if len(found) > _MOST_REASONS:
-            found[_MOST_REASONS - 1 :] = [f"and {len(found) - _MOST_REASONS + 1} more"]
-        for reason in found:
-            out.print(Padding(Text(reason), (0, 0, 0, 2), expand=False))
+        for reason in _first_few(why(session)):
+            _indented(out, reason)
         out.print(f"  {short_path(session.path)}", style="dim", soft_wrap=True)
 
 
@@ -125,10 +175,11 @@ def _skipped(out: Console, skipped: list[Skipped]) -> None:
 
 def _next_steps(out: Console, report: ScanReport, page: Path | None) -> None:
     steps = [("Wrote the page", short_path(str(page)))] if page else []
-    if looping := report.looping:
+    if report.circling_count:
         if not page:
             steps.append(("See timelines", "add --html report.html"))
-        steps.append(("Find the cause", diagnose_command(looping[0])))
+        if looping := report.looping:
+            steps.append(("Find the cause", diagnose_command(looping[0])))
         steps.append(("Catch them live", "loopwatch install"))
     if steps:
         out.print()

@@ -47,6 +47,11 @@ def dollars(cost: "Cost") -> str:
     return f"{figure}+" if cost.unpriced_tokens else figure
 
 
+def dollars_or_why(cost: "Cost") -> str:
+    """For a table, where an unknown price must not look like none."""
+    return dollars(cost) or ("unknown" if cost.tokens else "-")
+
+
 def price_note(models: list["ModelReport"]) -> str:
     """What the dollars mean, and what they leave out."""
     sentences = []

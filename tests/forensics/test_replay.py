@@ -63,7 +63,7 @@ def test_settings_apply_in_order_and_nothing_is_written(sandbox, trace):
 
     assert actions() == [(2, "warn"), (3, "deny")]
     assert actions(LOOPWATCH_MODE="warn") == [(2, "warn")]
-    assert sandbox.json("scan", trace)["sessions"][0]["loops"][0]["alert_call"] == 2
+    assert sandbox.json("scan", trace, "--no-cache")["sessions"][0]["loops"][0]["alert_call"] == 2
     assert sorted(sandbox.root.rglob("*")) == before
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.invented_logs import START, Log, fill
 from loopwatch.forensics.discovery import sources
+from loopwatch.forensics.reports import Cost
 from loopwatch.forensics.scanning import jobs
 from loopwatch.forensics.scanning.summary import p95
 from loopwatch.forensics.settings import Settings
@@ -57,8 +58,8 @@ def test_a_loop_costs_its_own_calls_time_and_tokens(tmp_path):
     report = report_on(log.path)
     (loop,) = report.loops
     assert (loop.first_call, loop.alert_call, loop.last_call, loop.model) == (3, 7, 9, "model-a")
-    assert report.in_loops.model_dump() == {"calls": 4, "seconds": 35, "tokens": 4000}
-    assert report.by_model["model-a"].total.model_dump() == {"calls": 7, "seconds": 50, "tokens": 7000}
+    assert report.in_loops == Cost(calls=4, seconds=35, tokens=4000, unpriced_tokens=4000)
+    assert report.by_model["model-a"].total == Cost(calls=7, seconds=50, tokens=7000, unpriced_tokens=7000)
     assert (report.by_model["model-b"].total.calls, report.by_model["model-b"].loops) == (4, 0)
 
 
@@ -148,6 +149,27 @@ def test_the_terminal_shows_models_aborts_offenders_and_what_was_skipped(sandbox
     ]
     places = [result.stdout.index(part) for part in parts]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("message", "kinds", "shown"),
+    [
+        ("loopwatch: the work is unverified: `check budget` has not passed.", ["unverified"], "for unverified work"),
+        ("loopwatch: the budget of 5 tool calls is spent.", ["budget"], "on a spent budget"),
+        ("loopwatch: a gated call ran unasked.", ["contract"], "by its contract"),
+        ("Stopped by loopwatch: `pytest` failed 6 times", [], "1 session went in circles"),
+    ],
+)
+def test_a_contracts_stop_is_listed_as_what_it_is(sandbox, tmp_path, message, kinds, shown):
+    with Log(tmp_path) as log:
+        log.prompt()
+        log.row("attachment", attachment={"type": "hook_stopped_continuation", "message": message})
+    (session,) = sandbox.json("scan", log.path)["sessions"]
+    assert [stop["kind"] for stop in session["stops"]] == kinds
+    assert (session["verdict"], session["aborts"]) == (("ok", []) if kinds else ("loop", [message]))
+    terminal = sandbox.run("scan", log.path, "--html", "page.html").stdout
+    for text in (terminal, (sandbox.project / "page.html").read_text(encoding="utf-8")):
+        assert shown in text and ("went in circles" in text) == (not kinds)
 
 
 def test_workers_give_the_same_reports_as_one_process(tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def _models(out: Console, models: list[ModelReport]) -> None:
     table.add_column("Model", overflow="fold")
     for heading in _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
-    for model in models:
+    for model in sorted(models, key=lambda model: model.loops + model.aborts, reverse=True):
         table.add_row(
             Text(model.model),
             f"{model.sessions:,}",

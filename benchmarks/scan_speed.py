@@ -5,6 +5,7 @@ Every run is a whole process, start-up included. It needs 1.5 GB of temporary sp
 
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -22,6 +23,7 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
         for line in lines:
             json.loads(line)
 """
+_PRICES = '["model-*"]\ninput = 3\ncached_input = 0.3\noutput = 15\n'
 _ROUNDS = 3
 
 
@@ -57,8 +59,14 @@ def _measure(arguments, home, cores):
         return Measured(seconds, sum(after[2:4]) - sum(before[2:4]), peak, output.read())
 
 
-def _scan(folder, loops, cores):
-    measured = _measure(["-m", "loopwatch", "scan", "--json", folder], folder, cores)
+def _scan(folder, loops, cores, *, first=True):
+    """A first scan starts with an empty cache, and fills it."""
+    home = Path(f"{folder}-home")
+    if first:
+        shutil.rmtree(home, ignore_errors=True)
+        (home / ".config/loopwatch").mkdir(parents=True)
+        (home / ".config/loopwatch/prices.toml").write_text(_PRICES)
+    measured = _measure(["-m", "loopwatch", "scan", "--json", folder], str(home), cores)
     report = json.loads(measured.output)
     found = sum(len(session["loops"]) for session in report["sessions"])
     if found < loops or report["skipped"]:
@@ -79,15 +87,19 @@ def main():
             ratios.append(serial.cpu_seconds / decoding.cpu_seconds)
             parallel.append(_scan(small, small_loops, cores).cpu_seconds)
         folder, log = _scan(large, large_loops, cores), _scan(single, single_loops, cores)
+        second = _scan(large, large_loops, cores, first=False)
+    if second.output != folder.output:
+        sys.exit("the second scan gave another report than the first")
     busy = folder.cpu_seconds / folder.seconds
     results = [
         ("100 MB on one core, against only decoding it", statistics.median(ratios), "times", 15),
         ("CPU time, 1 GB against 100 MB", folder.cpu_seconds / statistics.median(parallel), "times", 12),
         (f"Idle share of {len(cores)} cores, 1 GB", 100 * (1 - busy / len(cores)), "%", 25),
+        ("Time of a second scan against the first, 1 GB", 100 * second.seconds / folder.seconds, "%", 10),
         ("Peak memory, 1 GB folder", folder.megabytes, "MB", 300),
         ("Peak memory, 200 MB log", log.megabytes, "MB", 300),
     ]
-    print(f"loopwatch scan: 1 GB in {folder.seconds:.0f} s")
+    print(f"loopwatch scan: 1 GB in {folder.seconds:.0f} s, and again in {second.seconds:.1f} s")
     for name, value, unit, limit in results:
         print(f"  {name:<46}{value:7.1f} {unit:<6} target {limit:<4}{'met' if value <= limit else 'MISSED'}")
     return int(any(value > limit for _, value, _, limit in results))

@@ -29,9 +29,28 @@ def test_it_loads_nothing_else_and_compares_models(page, report):
     asked = [event["request"]["url"] for event in page.saw("Network.requestWillBeSent")]
     assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
     assert page.saw("Log.entryAdded") == []
-    assert page.each("h1", "it.innerText") == ["3 of 24 sessions went in circles"]
-    rows = page.each("tbody tr", "[...it.cells].slice(0, 3).map(cell => cell.innerText)")
-    assert rows == [["model-a", "13", "1"], ["model-b", "6", "2"], ["model-c", "5", "1"]]
+    assert page.each("h1", "it.innerText") == ["6 of 27 sessions went in circles"]
+    rows = page.each("tbody tr", "[...it.cells].slice(0, 3).map(cell => cell.textContent)")
+    assert rows == [["model-b", "6", "2"], ["model-a", "13", "1"], ["model-c", "5", "1"], ["model-d", "3", "0"]]
+
+
+def test_findings_come_first_and_models_without_one_are_folded_away(page, report):
+    page.open(report)
+    assert page.each("h2", "it.innerText") == ["Loops across sessions", "Looping sessions, worst first", "By model"]
+    assert page.each("tbody tr", "it.checkVisibility()") == [True, True, True, False]
+    assert re.fullmatch(
+        r"Estimated cost in loops\s+\$0\.\d\d\s*of \$\d+\.\d\d", page.each(".totals div", "it.innerText")[-1]
+    )
+
+
+@pytest.mark.parametrize("width", [320, 390, 768, 1000, 1300])
+def test_nothing_is_cut_off(page, report, width):
+    page.open(report, width=width)
+    page.each("details", "it.open = true")
+    page.each("tbody th", "it.textContent = 'us.anthropic.claude-sonnet-4-5-20250929-v1:0'")
+    assert page.value("document.documentElement.scrollWidth") == width
+    sticks_out = "it.getBoundingClientRect().right > it.closest('.card').getBoundingClientRect().right"
+    assert not any(page.each(".card td, .card code, .card p, .card pre", sticks_out))
 
 
 def test_a_loop_and_its_alert_are_drawn_over_its_own_calls(page, report):

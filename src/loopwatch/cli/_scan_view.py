@@ -14,6 +14,7 @@ from loopwatch.cli._output import console
 from loopwatch.forensics.analysis.scores import reasons
 from loopwatch.forensics.reports import Cost, ModelReport, RunLoop, ScanReport, SessionReport, Skipped
 from loopwatch.forensics.rows import Skip
+from loopwatch.forensics.scanning.summary import other_findings
 from loopwatch.forensics.wording import (
     amount,
     counted,
@@ -27,7 +28,6 @@ from loopwatch.forensics.wording import (
     project_name,
     short_path,
     spent,
-    stop_reasons,
 )
 
 _MOST_SESSIONS = 5
@@ -58,8 +58,8 @@ def show(report: ScanReport, places: Iterable[Path], filtered: bool, page: Path 
         _run_loops(out, report.run_loops)
         _sessions(out, "Aborted sessions", [session for session in looping if session.aborts])
         _sessions(out, "Worst offenders", [session for session in looping if not session.aborts])
-        _sessions(out, "Stopped by a contract", report.stopped, stop_reasons)
-        _sessions(out, "Suspect", report.suspects)
+        for title, sessions, facts in other_findings(report):
+            _sessions(out, title, sessions, facts)
     else:
         out.print("No session matches the filters. Looked in:" if filtered else "No session logs found. Looked in:")
         for place in places:
@@ -82,6 +82,8 @@ def _headline(out: Console, report: ScanReport) -> None:
         if spent(cost) and not report.run_loops:  # With those, the figure would be for only some of the sessions.
             finding += f": {spent(cost)}"
         out.print(f"{finding}.", style="bold yellow")
+    elif report.judged:
+        out.print(f"The rules found no loop, but the judge warns of {counted(len(report.judged), 'session')}.")
     else:
         out.print("No loops found.", style="bold green")
     if report.stopped:

@@ -12,12 +12,15 @@ from rich import progress
 from loopwatch.cli import _scan_view
 from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import protect_log, require, warn
+from loopwatch.cli.replay import JudgeOption, YesOption
 from loopwatch.forensics import discovery
 from loopwatch.forensics.discovery import Source
 from loopwatch.forensics.reading import lookup
+from loopwatch.forensics.reports import Opinion, ScanReport
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scanning.cache import Cache
 from loopwatch.forensics.scanning.filters import Filter, parse_since
+from loopwatch.forensics.scanning.job import Analysed, reopened
 from loopwatch.forensics.scanning.jobs import Progress, analyse_all
 from loopwatch.forensics.scanning.summary import summarise
 from loopwatch.forensics.settings import Settings
@@ -41,6 +44,8 @@ def scan(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only models with this in their name.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page with timelines.")] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Read every log again, and store nothing.")] = False,
+    judge: JudgeOption = False,
+    yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find the loops in past sessions, and what they cost."""
@@ -59,6 +64,8 @@ def scan(
     if cache:
         cache.drop_unused()
     report = summarise(results, skipped, wanted, runs.names(places.state))
+    if judge:
+        _ask_the_judge(report, results, settings, yes=yes)
     if html:
         from loopwatch.forensics.page import write_page
 
@@ -78,6 +85,19 @@ def _sources(paths: list[Path], wanted: Filter, skipped: list[Skip]) -> list[Sou
         return lookup.sources_named(paths, skipped)
     files = discovery.files_in(paths, skipped) if paths else discovery.usual_files(os.environ)
     return discovery.sources(filter(wanted.wants_file, files), skipped)
+
+
+def _ask_the_judge(report: ScanReport, results: list[Analysed], settings: Settings, *, yes: bool) -> None:
+    from loopwatch.cli._judging import Hearing
+
+    hearing = Hearing(settings)
+    reviews = [(hearing.review(log), session) for log, session in reopened(results, report.sessions)]
+    hearing.ask(yes=yes)
+    for review, session in reviews:
+        session.opinions = [
+            Opinion(call=alert.call, agent_id=alert.agent_id, **verdict._asdict())
+            for alert, verdict in hearing.opinions(review)
+        ]
 
 
 def _filter(since: str | None, project: str | None, model: str | None) -> Filter:

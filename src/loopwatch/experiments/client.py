@@ -51,9 +51,6 @@ def settings(arm: Arm, home: str, old_roots: Iterable[str], ours: Mapping[str, A
         # These two also reach any hooks that the user has installed, and keep them out of the user's history.
         "LOOPWATCH_ENABLED": "true" if arm.loopwatch else "false",
         "LOOPWATCH_HOME": home,
-        "LOOPWATCH_NOTIFY_COMMAND": "",
-        "LOOPWATCH_WEBHOOK_URL": "",
-        "LOOPWATCH_OTLP_ENDPOINT": "",
         "LOOPWATCH_RUN": "",  # Trials are no sessions of one run.
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     }

@@ -9,14 +9,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from loopwatch.experiments import client, process
+from loopwatch.experiments import client, process, trial_home
 from loopwatch.experiments.arms import Arm
 from loopwatch.experiments.plan import Plan, for_scoring
 from loopwatch.experiments.results import ArmResult, Trial, stall, verdict
 from loopwatch.forensics.analysis.session import analyse
 from loopwatch.forensics.reading.sessions import open_log
 from loopwatch.storage.folders import locate
-from loopwatch.storage.settings import USER_FILE
 
 PREFLIGHT_SECONDS = 120
 # One tool is offered, since an endpoint that takes none is as good as dead.
@@ -95,9 +94,7 @@ class _Runner:
 
     def _client(self, arm: Arm, arguments: list[str], prompt: str, limit: int, env: dict[str, str]) -> process.Finished:
         home, settings_file = self._folder / "loopwatch", self._folder / "settings.json"
-        home.mkdir()
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy(Path(locate().config, USER_FILE), home)
+        trial_home.make(home, locate())
         settings = client.settings(arm, str(home), self._plan.spellings, self._plan.settings, self._project)
         settings["env"] |= env
         settings_file.write_text(json.dumps(settings), encoding="utf-8")

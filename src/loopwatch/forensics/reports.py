@@ -56,6 +56,18 @@ class Stop(BaseModel):
     reason: str
 
 
+class Opinion(BaseModel):
+    """A warning of the judge's, with `scan --judge`. It is a model's view, so no total counts it."""
+
+    call: int
+    agent_id: str | None
+    score: int
+    reason: str
+    advice: str
+    model: str
+    cost_usd: float | None
+
+
 class ModelShare(BaseModel):
     """One model's part in one session."""
 
@@ -84,6 +96,7 @@ class SessionReport(BaseModel):
     loops: list[LoopReport]
     aborts: list[str]
     stops: list[Stop]
+    opinions: list[Opinion] = []
     think_run: int
     reps: int
     period: int
@@ -162,6 +175,12 @@ class ScanReport(BaseModel):
     def suspects(self) -> list[SessionReport]:
         suspects = [session for session in self.sessions if session.verdict == "suspect"]
         return sorted(suspects, key=lambda session: session.think_run, reverse=True)
+
+    @property
+    def judged(self) -> list[SessionReport]:
+        """Those that the judge warns of, its surest first."""
+        judged = [session for session in self.sessions if session.opinions]
+        return sorted(judged, key=lambda session: max(opinion.score for opinion in session.opinions), reverse=True)
 
     @property
     def stopped(self) -> list[SessionReport]:

@@ -84,6 +84,14 @@ def stop_reasons(session: "SessionReport") -> list[str]:
     return list(dict.fromkeys(f"Stopped {_STOPPED_FOR[stop.kind]}: {stop.reason}" for stop in session.stops))
 
 
+def opinion_lines(session: "SessionReport") -> list[str]:
+    lines = []
+    for opinion in session.opinions:
+        where = f"call {opinion.call}, subagent" if opinion.agent_id else f"call {opinion.call}"
+        lines.append(one_line(f"{where} ({opinion.score} of 9): {opinion.reason} {opinion.advice}".strip()))
+    return lines
+
+
 def span(loop: "LoopReport") -> str:
     if loop.kind == "text":
         return f"after call {loop.alert_call}" if loop.alert_call else "before any call"

@@ -9,17 +9,17 @@ from markupsafe import Markup
 
 from loopwatch.core.safe_text import mask_secrets
 from loopwatch.forensics import wording
-from loopwatch.forensics.analysis.scores import LOOP_REPS, reasons
+from loopwatch.forensics.analysis.scores import LOOP_REPS
 from loopwatch.forensics.page.stories import Story, tell
-from loopwatch.forensics.reading.sessions import sessions_in
 from loopwatch.forensics.reports import Cost, ModelReport, ScanReport
-from loopwatch.forensics.scanning.job import Analysed
+from loopwatch.forensics.scanning.job import Analysed, reopened
 from loopwatch.forensics.scanning.jobs import Progress
+from loopwatch.forensics.scanning.summary import other_findings
 
 _MOST_ATTEMPTS = 10
 _WORDING = (
     *(wording.amount, wording.counted, wording.dollars, wording.dollars_or_why, wording.duration, wording.folder_name),
-    *(wording.one_line, wording.price_note, wording.project_name, wording.span, wording.spent, wording.stop_reasons),
+    *(wording.one_line, wording.price_note, wording.project_name, wording.span, wording.spent),
 )
 
 
@@ -34,7 +34,6 @@ def write_page(target: Path, report: ScanReport, results: list[Analysed], progre
         lstrip_blocks=True,
     )
     templates.filters |= {function.__name__: function for function in _WORDING} | {
-        "reasons": reasons,
         "shown_path": _shown_path,
         "untagged": _untagged,
         "masked": mask_secrets,
@@ -48,6 +47,7 @@ def write_page(target: Path, report: ScanReport, results: list[Analysed], progre
         days=[time.astimezone() for session in report.sessions for time in (session.started, session.ended) if time],
         looping_models=sorted(filter(_has_loops, report.models), key=lambda model: model.in_loops.calls, reverse=True),
         quiet_models=[model for model in report.models if not _has_loops(model)],
+        other_findings=other_findings(report),
         most_attempts=_MOST_ATTEMPTS,
         loop_reps=LOOP_REPS,
     )
@@ -79,12 +79,7 @@ def _with_code(text: str) -> Markup:
 
 
 def _stories(report: ScanReport, results: list[Analysed], progress: Progress) -> Iterator[Story]:
-    """Only the looping sessions are read again, so that a scan need keep no text."""
-    wanted = set(map(id, report.looping))
-    results = [analysed for analysed in results if not wanted.isdisjoint(map(id, analysed.reports))]
-    for done, analysed in enumerate(results):
-        progress(done, len(results))
-        sessions = sessions_in(analysed.job.source, [], analysed.job.copied or ())
-        for session, its_report in zip(sessions, analysed.reports, strict=False):
-            if id(its_report) in wanted:
-                yield tell(session, its_report)
+    looping = report.looping
+    for done, (session, its_report) in enumerate(reopened(results, looping)):
+        progress(done, len(looping))
+        yield tell(session, its_report)

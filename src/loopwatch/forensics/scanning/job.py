@@ -1,7 +1,7 @@
 """The analysis of one source, as a value that can be sent to a worker and a result that can be cached."""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from loopwatch.core.across_sessions import Summary
 from loopwatch.core.safe_text import excerpt
 from loopwatch.forensics.analysis.session import Analysis
 from loopwatch.forensics.discovery import TRACE, Source
-from loopwatch.forensics.reading.sessions import sessions_in
+from loopwatch.forensics.reading.sessions import SessionLog, sessions_in
 from loopwatch.forensics.reports import SessionReport
 from loopwatch.forensics.rows import Skip, UnreadableError
 from loopwatch.storage.prices import Prices
@@ -31,6 +31,15 @@ class Analysed(NamedTuple):
     summaries: list[Summary]  # One, or none for a trace.
     skipped: list[Skip]
     keys: "array[int]"
+
+
+def reopened(results: list[Analysed], reports: list[SessionReport]) -> Iterator[tuple[SessionLog, SessionReport]]:
+    """The sessions behind some of the results' reports, for reading again. A scan keeps none of their text."""
+    wanted = set(map(id, reports))
+    for result in results:
+        if not wanted.isdisjoint(map(id, result.reports)):
+            sessions = sessions_in(result.job.source, [], result.job.copied or ())
+            yield from (pair for pair in zip(sessions, result.reports, strict=False) if id(pair[1]) in wanted)
 
 
 def run(job: Job) -> Analysed:

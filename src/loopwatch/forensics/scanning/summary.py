@@ -1,13 +1,15 @@
 """Puts the results of a scan together, and sums them up by model."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
-from loopwatch.forensics.reports import Cost, ModelReport, ModelShare, ScanReport, Skipped
+from loopwatch.forensics.analysis.scores import reasons
+from loopwatch.forensics.reports import Cost, ModelReport, ModelShare, ScanReport, SessionReport, Skipped
 from loopwatch.forensics.rows import Skip
 from loopwatch.forensics.scanning.filters import Filter
 from loopwatch.forensics.scanning.job import Analysed
 from loopwatch.forensics.scanning.runs import run_loops
+from loopwatch.forensics.wording import opinion_lines, stop_reasons
 
 
 def summarise(results: list[Analysed], skipped: list[Skip], wanted: Filter, run_names: Mapping[str, str]) -> ScanReport:
@@ -28,6 +30,15 @@ def summarise(results: list[Analysed], skipped: list[Skip], wanted: Filter, run_
         models=models,
         skipped=[Skipped(**skip._asdict()) for skip in lost],
     )
+
+
+def other_findings(report: ScanReport) -> list[tuple[str, list[SessionReport], Callable[[SessionReport], list[str]]]]:
+    """What a scan lists after the loops: each title, its sessions, and what to say of one."""
+    return [
+        ("In the judge's opinion", report.judged, opinion_lines),
+        ("Stopped by a contract", report.stopped, stop_reasons),
+        ("Suspect", report.suspects, reasons),
+    ]
 
 
 def p95(values: Iterable[int]) -> int:

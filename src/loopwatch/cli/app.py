@@ -24,7 +24,7 @@ COMMANDS = {
         "hook",
     ),
     "Explain past sessions": ("scan", "replay", "score", "diagnose", "export", "ab"),
-    "Bound unattended runs": ("contract",),
+    "Bound unattended runs": ("contract", "run"),
 }
 
 

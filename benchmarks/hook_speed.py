@@ -1,7 +1,8 @@
 """Times the hook command, as `loopwatch install` writes it for a user, against a Python that only reads the JSON.
 
 The package is installed from this checkout into a new virtual environment. A machine's speed drifts, so each run is
-compared with a bare Python started just before it, and each figure is the median of those ratios. Exits 1 on a miss.
+compared with a bare Python started just before it, and each figure is the median of those ratios. A second table sums
+the processes that a call starts, on a mix of five reads, three commands and two edits. Exits 1 on a miss.
 """
 
 import itertools
@@ -14,14 +15,17 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.hook_payloads import SHAPES, payload
+from benchmarks.hook_payloads import SHAPES, events_of_call, payload
 from loopwatch.runtime.process import respond
 
 ROUNDS = 30
 WARM_UP_ROUNDS = 3
 LONG_SESSION = 5_000
 LOG_BYTES = 50_000_000
-MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.5, 1.2, 30
+MOST_RATIO, MOST_GROWTH, MOST_MEGABYTES = 2.3, 1.2, 30
+MIX = ("read", "read", "shell", "read", "edit", "shell", "read", "read", "edit", "shell")
+MIX_ROUNDS = 7
+MOST_PROCESSES = {"claude-code": 1.5, "codex": 1.2, "gemini": 1.0}
 BARE = ["python", "-c", "import json,sys; json.load(sys.stdin)"]
 COMPARISONS = "unwedge|project scope"  # The target is for the command that user scope registers.
 REPOSITORY = Path(__file__).parent.parent
@@ -52,6 +56,14 @@ class User:
         report = json.loads(self.run(["loopwatch", "install", "--client", client, "--scope", scope, "--json"]))
         registered = Path(report["clients"][0]["file"]).read_text()
         self.command = json.loads(re.search(r'"(?:command|bash)": ("[^"]* hook[^"]*")', registered)[1])
+        self.matchers = {
+            event: groups[0].get("matcher", "*") for event, groups in json.loads(registered)["hooks"].items()
+        }
+
+    def fires(self, event):
+        """Whether the client would start our hook for this event."""
+        matcher = self.matchers.get(event["hook_event_name"])
+        return matcher == "*" or (matcher is not None and bool(re.search(matcher, event["tool_name"])))
 
     def run(self, command, stdin=b""):
         done = subprocess.run(command, input=stdin, env=self.env, cwd=self.project, capture_output=True, check=True)
@@ -75,11 +87,26 @@ class User:
             for earlier in ("shell", "edit", "shell", "edit", "shell"):
                 respond(self.payload(earlier, session), ["--config-dir", "-", "--state-dir", str(self.state)], {})
         stdin = self.payload(kind, session)
+        return self.timed(BARE, stdin), self.timed(command or ["/bin/sh", "-c", self.command], stdin)
+
+    def timed(self, command, stdin):
         start = time.perf_counter()
-        self.run(BARE, stdin)
-        middle = time.perf_counter()
-        self.run(command or ["/bin/sh", "-c", self.command], stdin)
-        return middle - start, time.perf_counter() - middle
+        self.run(command, stdin)
+        return time.perf_counter() - start
+
+    def mix(self, command=None):
+        """For one call of the mix, in a new session: the processes, their seconds, and those of one bare Python.
+
+        Each call is a response of its own, which is the worst case. A command is run once after each call.
+        """
+        session, processes, seconds, bare = f"mix-{next(numbers)}", 0, 0, 0
+        for kind in MIX:
+            events = events_of_call(self.client, kind, next(numbers), session, self.project, self.log)
+            bare += self.timed(BARE, json.dumps(events[1]).encode())
+            for event in [events[1]] if command else filter(self.fires, events):
+                processes += 1
+                seconds += self.timed(["/bin/sh", "-c", command or self.command], json.dumps(event).encode())
+        return processes / len(MIX), seconds / len(MIX), bare / len(MIX)
 
 
 def install(folder):
@@ -110,13 +137,34 @@ def cases(folder, programs):
     yield "claude-code, shell, project scope", (User(folder, programs, scope="project"), None, "shell", "s")
 
 
+def measure_mix(folder, programs):
+    """By name, each round's figures for one call of the mix."""
+    users = {client: (User(folder, programs, client), None) for client in SHAPES}
+    users["claude-code, deny mode"] = (User(folder, programs, settings='mode = "deny"'), None)
+    users["unwedge, in claude-code"] = (User(folder, programs), "unwedge hook")
+    rounds = [{name: user.mix(command) for name, (user, command) in users.items()} for _ in range(MIX_ROUNDS + 1)]
+    return {name: [each[name] for each in rounds[1:]] for name in users}
+
+
+def report_mix(mixes):
+    """Returns whether a client starts too many processes."""
+    print(f"\n{'All hooks of one call in the mix':<33}{'processes':>11}")
+    for name, rounds in mixes.items():
+        milliseconds = median(seconds for _, seconds, _ in rounds) * 1000
+        ratio = median(seconds / bare for _, seconds, bare in rounds)
+        print(f"{name:<33}{rounds[0][0]:11.1f}{milliseconds:7.1f} ms{ratio:6.2f}x")
+    return any(mixes[client][0][0] > most for client, most in MOST_PROCESSES.items())
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        timed = dict(cases(folder, install(folder / "venv")))
+        programs = install(folder / "venv")
+        timed = dict(cases(folder, programs))
         rounds = [
             {name: user.seconds(*case) for name, (user, *case) in timed.items()} for _ in range(ROUNDS + WARM_UP_ROUNDS)
         ]
+        mixes = measure_mix(folder, programs)
         aged = timed[f"claude-code, shell, after {LONG_SESSION:,} calls"][0]
         peak = int(aged.run(["python", "-S", "-c", PEAK, aged.command], aged.payload("shell", "long")).split()[-1])
         faults = [path.read_text() for path in folder.glob("*/.local/state/loopwatch/faults.jsonl")]
@@ -133,13 +181,12 @@ def main():
         for kind in ("shell", "edit")
     )
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    both = ratios["claude-code, shell"] + ratios["claude-code, batch"]
-    print(f"\nOne shell call in Claude Code, both processes: {both:.2f}x")
-    print(f"After {LONG_SESSION:,} calls, against a young session: {growth:.2f}x (at most {MOST_GROWTH})")
+    too_many_processes = report_mix(mixes)
+    print(f"\nAfter {LONG_SESSION:,} calls, against a young session: {growth:.2f}x (at most {MOST_GROWTH})")
     print(f"Peak memory: {megabytes:.0f} MB (under {MOST_MEGABYTES})")
     if faults:
         sys.exit(f"Some hooks failed, so their times mean nothing:\n{faults[0][:500]}")
-    sys.exit(bool(missed) or growth > MOST_GROWTH or megabytes >= MOST_MEGABYTES)
+    sys.exit(bool(missed) or too_many_processes or growth > MOST_GROWTH or megabytes >= MOST_MEGABYTES)
 
 
 if __name__ == "__main__":

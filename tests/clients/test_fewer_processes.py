@@ -12,7 +12,7 @@ from tests.clients.harness.steps import Read, Shell, Subagent, Tool
 from tests.sandbox import Sandbox
 
 READS = [Read(f"notes-{number}.txt") for number in range(5)]
-COMMANDS = [Shell("ls"), Shell("pwd"), RUN_TESTS]
+COMMANDS = [Shell("uname"), Shell("pwd"), RUN_TESTS]
 EDITS = [change("left - right", "left * right"), change("left * right", "left + right")]
 SEARCHES = [Tool("Grep", {"pattern": "nowhere"}), Tool("Glob", {"pattern": "*.py"})]
 

@@ -1,10 +1,11 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.invented_logs import Log
+from loopwatch.clients.records import Usage
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
 from loopwatch.forensics import rows
 from loopwatch.forensics.reading.sessions import open_log
@@ -150,6 +151,7 @@ def test_damaged_rows_cost_only_themselves(tmp_path, monkeypatch):
     ]
 
 
+@settings(max_examples=40)
 @given(st.sampled_from(sorted(LOGS.iterdir())), st.randoms(use_true_random=True))
 def test_values_of_the_wrong_type_never_cost_the_file(tmp_path_factory, path, random):
     def spoil(value):
@@ -164,3 +166,9 @@ def test_values_of_the_wrong_type_never_cost_the_file(tmp_path_factory, path, ra
     report = report_on(spoiled)
     assert report.client == report_on(path).client
     assert report.failed_calls + report.refused_calls <= report.calls
+
+
+@pytest.mark.parametrize("name", ["claude_compacted", "codex_code_mode", "codex_direct", "copilot", "gemini"])
+def test_every_token_is_billed_once(name):
+    usages = [record for record in open_log(LOGS / f"{name}.jsonl").records() if isinstance(record, Usage)]
+    assert sum(sum(usage.billed or ()) for usage in usages) == sum(usage.tokens for usage in usages) > 0

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from loopwatch.clients.claude_code.results import NOTIFICATION, finished
+from loopwatch.clients.claude_code.usage import tokens_of
 from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Abort,
@@ -20,6 +21,7 @@ from loopwatch.clients.records import (
     moment,
 )
 from loopwatch.core.events import Call, Compact, Notification, Text, Turn
+from loopwatch.storage.prices import Tokens
 
 BOOKKEEPING = frozenset(
     """agent-color agent-name agent-setting ai-title api-request api-request-blob api-request-route api-request-shape
@@ -30,14 +32,13 @@ BOOKKEEPING = frozenset(
 _CONVERSATION = ("user", "assistant", "system", "attachment")
 # The client writes these in the user's name.
 _NOT_PROMPTS = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted")
-_TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _UUID_LENGTH = 36
 
 
 class Reader(LogReader):
     def __init__(self, facts: Facts, agent_id: str | None) -> None:
         super().__init__(facts, agent_id)
-        self.counted: dict[str, int] = {}  # Tokens by message id: each row repeats the usage so far.
+        self.counted: dict[str, Tokens] = {}  # Tokens by message id: each row repeats the usage so far.
         self.chains: dict[str, str] = {}  # Early versions keep subagents in the main file, unnamed.
         self.previous = ""
 
@@ -98,20 +99,14 @@ class Reader(LogReader):
         return agent
 
     def _response(self, message: Row, cwd: str, agent: str | None, at: float | None) -> Iterator[Record]:
-        model, batch, content = message.get("model") or "", message.get("id"), message["content"]
-        if model == "<synthetic>":  # An API error or a filler, in the client's own words.
+        batch, content = message.get("id"), message["content"]
+        if message.get("model") == "<synthetic>":  # An API error or a filler, in the client's own words.
             return
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         inherited = [self.facts.is_inherited(f"{batch} {_identity(block)}", self.agent_id) for block in blocks]
         if batch and inherited and all(inherited):
             return
-        usage = message.get("usage") or {}
-        tokens = sum(usage.get(kind) or 0 for kind in _TOKEN_KINDS)
-        before = self.counted.get(batch or "", 0)
-        if batch:
-            self.counted[batch] = max(tokens, before)
-        if tokens > before or not before:
-            yield Usage(model, tokens - before, agent, at)
+        yield from self._usage(message, agent, at)
         for block in blocks:
             kind = block["type"]
             if kind == "tool_use":
@@ -119,6 +114,16 @@ class Reader(LogReader):
                 yield from self.ask(Call(block["name"], given, "", None, agent, block["id"], batch, cwd=cwd, at=at))
             elif kind in ("text", "thinking") and block[kind]:
                 yield Text(block[kind], kind, agent, at)
+
+    def _usage(self, message: Row, agent: str | None, at: float | None) -> Iterator[Usage]:
+        """The tokens that this row adds to those of its message's earlier rows."""
+        before = self.counted.get(message.get("id") or "", Tokens())
+        so_far = Tokens(*map(max, before, tokens_of(message.get("usage") or {})))
+        if message.get("id"):
+            self.counted[message["id"]] = so_far
+        added = Tokens(*(now - earlier for now, earlier in zip(so_far, before, strict=True)))
+        if any(added) or not any(before):
+            yield Usage(message.get("model") or "", sum(added), agent, at, added)
 
     def _user(self, row: Row, agent: str | None, at: float | None) -> Iterator[Record]:
         content = row["message"]["content"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from loopwatch.clients.codex import tools
 from loopwatch.clients.codex.log_calls import Calls
 from loopwatch.clients.codex.log_copies import Copies
+from loopwatch.clients.codex.usage import tokens_of
 from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import Facts, Head, LogReader, Record, Row, UnknownRowError, Usage, arguments, moment
 from loopwatch.core.events import Compact, Text, Turn
@@ -90,7 +91,7 @@ class Reader(LogReader):
 
     def _usage(self, usage: Row, at: float | None) -> Iterator[Record]:
         if not self.copied:
-            yield Usage(self.model, usage["total_tokens"], self.agent_id, at)
+            yield Usage(self.model, usage["total_tokens"], self.agent_id, at, tokens_of(usage))
 
     def _event(self, event: Row, at: float | None) -> Iterator[Record]:
         kind, item = event["type"], event.get("item") or {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from loopwatch.clients.copilot import tools
+from loopwatch.clients.copilot.usage import tokens_of
 from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Facts,
@@ -70,7 +71,8 @@ class Reader(LogReader):
             yield call._replace(refused=True) if error.get("code") in ("denied", "rejected") else call
         elif kind == "session.usage_record":
             self.has_usage_rows, usage = True, data["usage"]
-            yield Usage(usage.get("model") or "", usage.get("inputTokens", 0) + usage.get("outputTokens", 0), agent, at)
+            billed = tokens_of(usage)
+            yield Usage(usage.get("model") or "", sum(billed), agent, at, billed)
         elif kind == "user.message" and not text_of(data.get("content")).startswith("<system_notification>"):
             yield Turn(agent, at)
         elif kind == "assistant.reasoning" and data.get("content"):

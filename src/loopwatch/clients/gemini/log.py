@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from loopwatch.clients.gemini import tools
+from loopwatch.clients.gemini.usage import tokens_of
 from loopwatch.clients.payloads import text_of
 from loopwatch.clients.records import (
     Abort,
@@ -88,7 +89,7 @@ class Reader(LogReader):
         agent = self.agent_id
         used = message.get("tokens") or {}
         tokens = used.get("total") or sum(used.get(kind) or 0 for kind in ("input", "output", "thoughts"))
-        yield Usage(message.get("model") or "", tokens, agent)
+        yield Usage(message.get("model") or "", tokens, agent, billed=tokens_of(used))
         for thought in message.get("thoughts") or ():
             text = "\n".join(filter(None, [thought.get("subject"), thought.get("description")]))
             yield Text(text + "\n", "thinking", agent, moment(thought.get("timestamp")))

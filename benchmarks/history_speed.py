@@ -39,7 +39,9 @@ def add_history(user, numbers):
         row = history.entry(ALERT, history.Place("claude-code", str(user.project), f"session-{number}"), number)
         row["loop_id"] = row["id"]
         history.add(str(user.state), row)
-        outcomes.add(str(user.state), row["id"], Outcome(CONTINUED, "agent", 8, 5, final=True), number)
+        outcomes.add(
+            str(user.state), outcomes.Entry(row["id"], "model", Outcome(CONTINUED, "agent", 8, 5, True)), number
+        )
 
 
 def peak_megabytes(user, command):

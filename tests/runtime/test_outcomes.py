@@ -132,6 +132,13 @@ def test_a_loop_from_turn_to_turn_is_judged_by_the_next_turn(sandbox, session):
     assert outcome(sandbox)[0] == "recovered"
 
 
+def test_a_model_that_is_named_only_after_the_alert_still_counts(sandbox, session):
+    session.fail(3)
+    session.event("Stop", model="late")
+    assert sandbox.json("log")[0]["model"] == "late"
+    assert list(sandbox.json("stats")["recovery"]["by_model"]) == ["late"]
+
+
 def test_stats_sets_nudged_loops_beside_logged_ones(sandbox):
     def loop(name, model, mode, *, recovers):
         session = Session(sandbox, name, env={"LOOPWATCH_MODE": mode})

@@ -65,21 +65,29 @@ def _read(state: str, start: float, is_in_project: Callable[[str], bool]) -> Ite
                 damaged += 1
             elif line["time"] >= start and is_in_project(line["project"]):
                 row = history.completed(line)
-                query = "SELECT outcome FROM outcomes WHERE loop = ?"
-                found = database.execute(query, (json.dumps(row["loop_id"]),)).fetchone()
-                outcome = Outcome(*json.loads(found[0])) if found else None
-                yield PastAlert(row, line, outcome, row["loop_id"] in dismissed_loops)
+                yield _with_outcome(database, line, row, row["loop_id"] in dismissed_loops)
     _report_damage(state, history.FILE_NAME, damaged)
 
 
+def _with_outcome(
+    database: sqlite3.Connection, line: dict[str, Any], row: history.AlertRow, dismissed: bool
+) -> PastAlert:
+    query = "SELECT model, outcome FROM outcomes WHERE loop = ?"
+    if not (found := database.execute(query, (json.dumps(row["loop_id"]),)).fetchone()):
+        return PastAlert(row, line, None, dismissed)
+    model, outcome = map(json.loads, found)
+    row["model"] = row["model"] or model
+    return PastAlert(row, line, Outcome(*outcome), dismissed)
+
+
 def _load_outcomes(database: sqlite3.Connection, state: str) -> None:
-    database.execute("CREATE TABLE outcomes (loop TEXT PRIMARY KEY, outcome TEXT)")
+    database.execute("CREATE TABLE outcomes (loop TEXT PRIMARY KEY, model TEXT, outcome TEXT)")
     damaged = 0
     for entry in outcomes.read(state, time.time()):
         if entry is None:
             damaged += 1
         else:
-            database.execute("REPLACE INTO outcomes VALUES (?, ?)", [json.dumps(part) for part in entry])
+            database.execute("REPLACE INTO outcomes VALUES (?, ?, ?)", [json.dumps(part) for part in entry])
     _report_damage(state, outcomes.FILE_NAME, damaged)
 
 

@@ -112,6 +112,7 @@ def _print_json(alerts: Iterable[PastAlert]) -> None:
 def _as_json(alert: PastAlert) -> dict[str, Any]:
     fields = dict(alert.line)
     if outcome := alert.outcome:
+        fields["model"] = alert.row["model"]
         fields["outcome"] = outcome.name
         fields["outcome_reason"] = outcome.reason
         fields["outcome_is_final"] = outcome.final

@@ -32,12 +32,17 @@ def follow_loops(transaction: Transaction, reply: Reply) -> None:
     for loop in returned_loops:
         outcomes.on_turn_end(loop, outcomes.BY_AGENT)
 
-    folder, now = transaction.context.folders.state, transaction.context.now
-    for loop in (*agent["loops"], *returned_loops):
-        if (outcome := outcomes.outcome_of(loop)) != before.get(loop["id"]):
-            transaction.afterwards.append(partial(outcomes_file.add, folder, loop["id"], outcome, now))
+    for owner in filter(None, (agent, returned)):
+        for loop in owner["loops"]:
+            if (outcome := outcomes.outcome_of(loop)) != before.get(loop["id"]):
+                write_down(transaction, outcomes_file.Entry(loop["id"], owner["model"], outcome))
     del agent["loops"][:-_MOST_LOOPS]
     agent["unresolved"] = [loop["id"] for loop in agent["loops"] if _is_unresolved(transaction, loop, alerted)]
+
+
+def write_down(transaction: Transaction, entry: outcomes_file.Entry) -> None:
+    context = transaction.context
+    transaction.afterwards.append(partial(outcomes_file.add, context.folders.state, entry, context.now))
 
 
 def _is_unresolved(transaction: Transaction, loop: FollowedLoop, alerted: list[FollowedLoop]) -> bool:

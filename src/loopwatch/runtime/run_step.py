@@ -10,9 +10,10 @@ from loopwatch.core.bounded import remember
 from loopwatch.core.hashing import digest
 from loopwatch.core.safe_text import identifier
 from loopwatch.core.settings import LOG, WARN
+from loopwatch.runtime import outcome_step
 from loopwatch.runtime.transaction import Transaction
-from loopwatch.storage import outcomes as outcomes_file
 from loopwatch.storage import runs
+from loopwatch.storage.outcomes import Entry
 from loopwatch.storage.store import DAY
 
 _KEEP_SECONDS = 7 * DAY
@@ -105,7 +106,4 @@ def _close_ended_loops(transaction: Transaction, state: _RunState, summary: Summ
         del state["loops"][pattern]
         reason = outcomes.NEW_ERROR if has_new_error else outcomes.PASSED
         outcome = outcomes.Outcome(outcomes.RECOVERED, reason, loop["sessions"], loop["level"] - 1, final=True)
-        context = transaction.context
-        transaction.afterwards.append(
-            partial(outcomes_file.add, context.folders.state, loop["id"], outcome, context.now)
-        )
+        outcome_step.write_down(transaction, Entry(loop["id"], transaction.agent["model"], outcome))

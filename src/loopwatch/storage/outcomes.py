@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from loopwatch.core.outcomes import OUTCOMES, Outcome, abandoned
 from loopwatch.storage import journal
@@ -11,6 +12,7 @@ FILE_NAME = "outcomes.jsonl"
 VERSION = 1
 _FIELDS: journal.Fields = {
     "loop": str,
+    "model": str,
     "name": str | None,
     "reason": str,
     "repeats": int,
@@ -19,16 +21,23 @@ _FIELDS: journal.Fields = {
 }
 
 
-def add(folder: str, loop_id: str, outcome: Outcome, now: float) -> None:
-    row = {"version": VERSION, "time": now, "loop": loop_id, **outcome._asdict()}
+class Entry(NamedTuple):
+    loop: str  # Its `loop_id` in the history.
+    model: str  # Some clients write their log late, so the model may not have been known at the alert.
+    outcome: Outcome
+
+
+def add(folder: str, entry: Entry, now: float) -> None:
+    row = {"version": VERSION, "time": now, "loop": entry.loop, "model": entry.model, **entry.outcome._asdict()}
     journal.append(os.path.join(folder, FILE_NAME), row)
 
 
-def read(folder: str, now: float) -> Iterator[tuple[str, Outcome] | None]:
-    """Each line's loop and outcome, oldest first, and None for each damaged line."""
+def read(folder: str, now: float) -> Iterator[Entry | None]:
+    """The entries, oldest first, and None for each damaged line."""
     for row in journal.read(os.path.join(folder, FILE_NAME), _FIELDS):
         if row is None or row["name"] not in (None, *OUTCOMES):
             yield None
             continue
         outcome = Outcome(*(row[field] for field in Outcome._fields))
-        yield row["loop"], abandoned(outcome) if now - row["time"] > SILENT_SECONDS else outcome
+        fell_silent = now - row["time"] > SILENT_SECONDS
+        yield Entry(row["loop"], row["model"], abandoned(outcome) if fell_silent else outcome)

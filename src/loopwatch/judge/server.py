@@ -69,7 +69,7 @@ class Server:
         self.model = self.priced_as = model
         self._key_env = key_env
         self._key = environ.get(key_env, "").strip()
-        self._optional_parameters = _OPTIONAL_PARAMETERS
+        self.optional_parameters = _OPTIONAL_PARAMETERS
 
     @property
     def destination(self) -> str:
@@ -102,7 +102,7 @@ class Server:
             raise JudgeError(f"it could not be reached: {self._quote(getattr(error, 'reason', error))}") from None
 
     def _exchange(self, question: str, seconds: float) -> bytes:
-        parameters = self._optional_parameters
+        parameters = self.optional_parameters
         headers = {"Content-Type": "application/json", "User-Agent": "loopwatch"}
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
@@ -116,7 +116,7 @@ class Server:
             with error:
                 said = error.read(2000).decode(errors="replace")
             if error.code in _REFUSED_PARAMETER and parameters:
-                self._optional_parameters = {}
+                self.optional_parameters = {}
                 return self._exchange(question, seconds)
             raise JudgeError(f"it answered HTTP {error.code}: {self._quote(_message_in(said))}") from None
 

@@ -7,6 +7,7 @@ from loopwatch.judge.schedule import Schedule, Warnings, new_schedule, no_warnin
 from loopwatch.storage.store import Records
 
 _PREFIX = "judge:1:"  # With the version of these records.
+ANSWERS = f"{_PREFIX}answer:"
 _FIRST_PAUSE_SECONDS = 30
 _LONGEST_PAUSE_SECONDS = 3600
 
@@ -54,7 +55,7 @@ def agent_key(client: str, session_id: str, agent_id: str | None) -> str:
 
 def answer_key(client: str, session_id: str, question: int) -> str:
     """Its record has a `verdict` and a `subject`, or else a `problem`."""
-    return f"{_PREFIX}answer:{client}:{session_id}:{question}"
+    return f"{ANSWERS}{client}:{session_id}:{question}"
 
 
 def session_of(records: Records, client: str, session_id: str) -> JudgedSession:

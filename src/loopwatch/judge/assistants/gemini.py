@@ -8,12 +8,22 @@ from loopwatch.judge.assistants.base import SYSTEM_PROMPT, Assistant, last_line
 from loopwatch.judge.backend import Response
 from loopwatch.storage.prices import Tokens
 
+_SMALL_MODEL = "gemini-3.5-flash-lite"  # What the alias `flash-lite` stands for.
 _SETTINGS = {
     "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
     "experimental": {"enableAgents": False},
     "general": {"maxAttempts": 2},
     "hooksConfig": {"enabled": False},
     "ide": {"enabled": False},
+    "model": {"maxSessionTurns": 1},
+    "modelConfigs": {
+        "customOverrides": [
+            {
+                "match": {"model": _SMALL_MODEL},
+                "modelConfig": {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": "LOW"}}},
+            }
+        ]
+    },
     "skills": {"enabled": False},
     "tools": {"core": [], "sandbox": False},
 }
@@ -23,7 +33,7 @@ class Gemini(Assistant):
     title = "Gemini CLI"
     program = "gemini"
     small_model = "flash-lite"
-    small_model_priced_as = "gemini-3.5-flash-lite"
+    small_model_priced_as = _SMALL_MODEL
 
     def converse(self, question: str, deadline: float) -> Response:
         self.write(".gemini/settings.json", json.dumps(_SETTINGS))

@@ -112,3 +112,15 @@ def test_the_benchmark_records_replays_questions_and_scores_their_answers(sandbo
     assert table["Rules alone"] == table["Both, from 7"] == ["0", "0", "0"]
     assert table["Both, from 3"] == table["Judge alone, from 6"] == ["1", "0", "0"]
     assert table["Both, from 2"] == ["1", "0", "1"]
+
+
+def test_scan_asks_the_same_questions_and_shows_the_answers_as_text(sandbox, trace, model):
+    model.behave = says(verdict(reason="It reads a < b & c again."))
+    assert not sandbox.json("scan", trace)["sessions"][0]["opinions"]
+    done = sandbox.run("scan", trace, "--judge", "--html", "page.html")
+    assert "1 question for the judge" in done.stderr
+    assert "It reads a < b & c again." in done.stdout
+    assert "It reads a &lt; b &amp; c again." in (sandbox.project / "page.html").read_text()
+    (opinion,) = sandbox.json("scan", trace, "--judge")["sessions"][0]["opinions"]
+    (alert,) = sandbox.json("replay", trace, "--judge")["alerts"]
+    assert (opinion["call"], opinion["score"], len(model.requests)) == (alert["call"], 7, 1)

@@ -55,7 +55,7 @@ class Hearing:
         if source != own_file:
             self._rule_settings.problems[f"the judge is not asked where {source} sets `judge.enabled` to false"] = None
             values = values | {"judge.max_questions": 0}
-        review = Review(values, root_of(cwd), session.events())
+        review = Review(values, root_of(cwd), session.events(), self._rule_settings.dismissed(cwd))
         self._clients[review] = session.client
         return review
 
@@ -101,16 +101,6 @@ class Hearing:
                     break
                 _show_progress(start + len(batch), len(askings))
         _sum_up(verdicts, len(askings), problem)
-
-
-def opinions_on(
-    sessions: Iterable[SessionLog], rule_settings: Settings, *, yes: bool
-) -> list[list[tuple[Alert, Verdict]]]:
-    """The judge's alerts for each session, in order."""
-    hearing = Hearing(rule_settings)
-    reviews = list(map(hearing.review, sessions))
-    hearing.ask(yes=yes)
-    return list(map(hearing.opinions, reviews))
 
 
 def _outcome(asking: _Asking) -> Verdict | JudgeError:

@@ -30,7 +30,7 @@ class _Replayed(NamedTuple):
 
 
 def replay(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces or session logs, or their folders.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces, logs, their folders or session ids.")],
     as_json: JsonOption = False,
     judge: JudgeOption = False,
     yes: YesOption = False,
@@ -58,7 +58,8 @@ def _replayed(session: SessionLog, calls: int, alerts: list[Alert]) -> _Replayed
 
 def _with_rules(reading: Reading, files: list[Path]) -> Iterator[_Replayed]:
     for session in reading.sessions(files):
-        engine = Engine(settings=reading.settings.at(session.facts.cwd), root=root_of(session.facts.cwd))
+        cwd = session.facts.cwd
+        engine = Engine(reading.settings.at(cwd), root_of(cwd), reading.settings.dismissed(cwd))
         alerts = list(filter(None, map(engine.feed, session.events())))
         yield _replayed(session, engine.calls, alerts)
 

@@ -22,11 +22,13 @@ def assistants_on_path() -> list[str]:
 
 def _assistant_name(chosen: str, session_client: str) -> str:
     """Unless one is chosen, a session's own assistant is preferred: its provider has seen those calls already."""
+    found = assistants_on_path()
     if chosen:
         if chosen not in ASSISTANTS:
             raise JudgeError(f"`judge.client` is {excerpt(chosen, 40)}, and should be one of: {', '.join(ASSISTANTS)}")
+        if chosen not in found:
+            raise JudgeError(f"`judge.client` is {chosen}, but `{ASSISTANTS[chosen].program}` is not on PATH")
         return chosen
-    found = assistants_on_path()
     if not found:
         programs = ", ".join(assistant.program for assistant in ASSISTANTS.values())
         raise JudgeError(f"there is no `judge.url`, and no assistant that can answer is on PATH ({programs})")

@@ -1,6 +1,7 @@
 """Codex as the judge. It has no one switch for its tools: some come from features, and others from the model."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -45,34 +46,37 @@ def _toml(text: object) -> str:
     return json.dumps(str(text), ensure_ascii=False)
 
 
+def _servers_off(servers: Any) -> str:
+    switches = ",".join(f"{_toml(server['name'])}={{enabled=false}}" for server in servers)
+    return f"mcp_servers={{{switches}}}"
+
+
 class Codex(Assistant):
     title = "Codex"
     program = "codex"
     small_model = small_model_priced_as = "gpt-6-luna"
 
     def converse(self, question: str, deadline: float) -> Response:
-        servers = ",".join(f"{_toml(name)}={{enabled=false}}" for name in self._server_names(deadline))
+        catalogue = self._listing(["debug", "models"], deadline, self._catalogue_without_tools)
         options = _options(
-            f"mcp_servers={{{servers}}}",
-            f"model_catalog_json={_toml(self.write('models.json', self._catalogue(deadline)))}",
+            self._listing(["mcp", "list", "--json"], deadline, _servers_off),
+            f"model_catalog_json={_toml(self.write('models.json', catalogue))}",
             f"model_instructions_file={_toml(self.write('system.md', SYSTEM_PROMPT))}",
         )
         arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only"]
         return self._read(*self.run([*arguments, f"--model={self.model}", *options, "-"], question, deadline))
 
-    def _listing(self, arguments: list[str], deadline: float) -> Any:
+    def _listing(self, arguments: list[str], deadline: float, read: Callable[[Any], str]) -> str:
         stdout, stderr = self.run([*_options(), *arguments], "", deadline)
         try:
-            return json.loads(stdout)
-        except ValueError:
-            raise self.failure(last_line(stderr)) from None
+            return read(json.loads(stdout))
+        except (ValueError, LookupError, TypeError):
+            raise self.failure(last_line(stderr) or last_line(stdout)) from None
 
-    def _server_names(self, deadline: float) -> list[str]:
-        return [server["name"] for server in self._listing(["mcp", "list", "--json"], deadline)]
-
-    def _catalogue(self, deadline: float) -> str:
-        models = self._listing(["debug", "models"], deadline)["models"]
-        entry = next((model for model in models if model["slug"] == self.model), models[-1])
+    def _catalogue_without_tools(self, catalogue: Any) -> str:
+        """A model that Codex does not list, as another provider's, borrows an entry."""
+        models = catalogue["models"]
+        entry = next((model for model in models if model["slug"] == self.model), models[0])
         return json.dumps({"models": [entry | _NO_TOOLS | {"slug": self.model}]})
 
     def _read(self, stdout: str, stderr: str) -> Response:

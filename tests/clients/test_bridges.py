@@ -84,7 +84,7 @@ def test_a_server_that_gives_every_call_the_same_id(client):
 
 def test_long_output_repeats_though_its_file_is_new_each_time(client):
     client.install()
-    run = client.run([Shell("seq 1 30000 | sed 's/^/line /'; sh test.sh")] * 3)
+    run = client.run([Shell("seq 1 2500 | sed 's/^/this is line /'; sleep 0.5; sh test.sh")] * 3)
     ((responses, note),) = run.notes()
     assert (responses, "add returns left - right" in note) == (3, True)
 

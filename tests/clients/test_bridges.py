@@ -75,18 +75,13 @@ def test_invalid_calls_are_a_loop(client):
     assert noted_after(run)[0] in (3, 4)
 
 
-def test_a_server_that_gives_every_call_the_same_id(client):
+def test_a_loop_is_seen_though_every_call_has_one_id_and_its_long_output_a_new_file(client):
     client.install()
     client.call_id = "call_0"
-    assert noted_after(client.run(FAILURE.steps)) == [3]
-    assert len(client.sandbox.json("scan")["sessions"][0]["loops"]) == 1
-
-
-def test_long_output_repeats_though_its_file_is_new_each_time(client):
-    client.install()
     run = client.run([Shell("seq 1 2500 | sed 's/^/this is line /'; sleep 0.5; sh test.sh")] * 3)
     ((responses, note),) = run.notes()
     assert (responses, "add returns left - right" in note) == (3, True)
+    assert len(client.sandbox.json("scan")["sessions"][0]["loops"]) == 1
 
 
 def test_stop_ends_the_turn_and_the_next_prompt_works(client, sandbox):
@@ -121,6 +116,16 @@ def test_opencode_keeps_a_note_on_an_error_in_every_later_request(opencode):
     assert first.messages[-1]["content"].startswith("Could not find")
     assert first.messages[-1]["content"].endswith("</loop-guard>")
     assert second.messages[: len(first.messages)] == first.messages
+
+
+def test_opencode_can_be_stopped_between_requests(opencode, sandbox):
+    """A call that throws is reported just before the next request, and so is a stop that it earns."""
+    sandbox.configure('mode = "stop"')
+    opencode.install()
+    bridge = sandbox.home / ".config/opencode/plugins/loopwatch.js"
+    bridge.write_text(bridge.read_text().replace(', "tool.execute.before"]', "]").replace("MS = 10000", "MS = 600000"))
+    run = opencode.run([*[FAILING_EDIT.steps[0]] * 8, Shell("touch went-on")])
+    assert (len(run.requests_of()) < 8, (sandbox.project / "went-on").exists()) == (True, False)
 
 
 def test_opencode_does_not_take_words_before_a_call_for_the_end(project, sandbox):

@@ -21,8 +21,9 @@ def tokens_of(row: dict[str, Any]) -> Tokens:
 def _read(hook: Hook, bookmarks: Bookmarks) -> Iterator[Response]:
     if not (main := text(hook.payload, "transcript_path") or hook.log_path):
         return
-    subagents = os.path.join(os.path.dirname(os.path.dirname(main)), "subagents", hook.session_id)
-    for log in (main, *logs_under(subagents)):
+    folder = os.path.join(os.path.dirname(os.path.dirname(main)), "subagents", hook.session_id)
+    subagents = logs_under(folder) if os.path.isdir(folder) else []
+    for log in (main, *subagents):
         for row in new_rows(log, bookmarks, b'"usageMetadata"'):
             if row.get("type") != "assistant":
                 continue

@@ -58,7 +58,7 @@ def test_what_cannot_be_dismissed_gets_a_reason(sandbox, session):
         return done.stderr
 
     session.fail(3)
-    assert "has no alert to dismiss" in refusal(cwd=sandbox.home)
+    assert "has no alert about a loop" in refusal(cwd=sandbox.home)
     assert "no alert has the id 'zz'" in refusal("zz")
     assert "no alert has the id ''" in refusal("")
     assert "is not dismissed" in refusal("--undo", sandbox.json("log")[0]["id"])

@@ -80,6 +80,16 @@ def test_an_idle_session_shows_the_loop_that_it_gave_up_in(sandbox, session):
     assert sandbox.json("status")["sessions"][0]["left_in_loop"] is None
 
 
+def test_a_contracts_budgets_are_shown(sandbox, session):
+    sandbox.run("contract", "init", "loop.json")
+    sandbox.configure('contract = "loop.json"')
+    session.prompt()
+    session.succeed()
+    budget = sandbox.json("status")["sessions"][0]["budgets"]["tool_calls"]
+    assert budget["used"] == 1
+    assert f"1 of {budget['limit']:.0f} tool calls" in sandbox.run("status").stdout
+
+
 def test_a_silent_session_is_idle_and_an_old_one_is_left_out(sandbox):
     for name, hours in (("silent", 2), ("old", 30)):
         with freeze_time(timedelta(hours=-hours)):

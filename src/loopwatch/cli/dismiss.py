@@ -41,7 +41,7 @@ def dismiss(
 def _latest(state: str, root: str) -> AlertRow:
     of_loops = (row for row in history.alerts(state) if row["project"] == root and row["detector"] != history.CONTRACT)
     if not (latest := deque(of_loops, maxlen=1)):
-        raise UsageError(f"{short_path(root)} has no alert to dismiss. `loopwatch log` gives the ids of all projects'")
+        raise UsageError(f"{short_path(root)} has no alert about a loop to dismiss. `loopwatch log` lists all alerts")
     return latest[0]
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loopwatch.clients.registering.registration import HealthCheck
-from loopwatch.contracts.enforcement import pin
+from loopwatch.contracts.pinning import pin
 from loopwatch.core.settings import LOG
 from loopwatch.install.machine import Machine
 from loopwatch.install.sink_checks import check_sinks

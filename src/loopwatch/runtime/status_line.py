@@ -1,5 +1,6 @@
 """`loopwatch status --line`, which a status bar runs every few seconds. It loads no command-line library."""
 
+import gc
 import json
 import os
 import select
@@ -19,6 +20,7 @@ _MOST_STDIN_BYTES = 1024 * 1024
 
 
 def run() -> None:
+    gc.disable()  # As in a hook, the process is over before there is any garbage worth collecting.
     now, session_id = time.time(), _session_on_stdin()
     try:
         if session_id:
@@ -28,7 +30,10 @@ def run() -> None:
         text = about_one(found) if session_id else about_all(found)
     except (OSError, sqlite3.Error):
         text = "loopwatch: no status, run `loopwatch doctor`"
-    sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+    try:
+        os.write(sys.stdout.fileno(), text.encode(errors="replace") + b"\n")
+    finally:
+        os._exit(0)  # Skips the interpreter's clean-up, and the error of a bar that has stopped listening.
 
 
 def _session_on_stdin() -> str:

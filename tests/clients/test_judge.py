@@ -14,7 +14,7 @@ from tests.clients.harness.api import MAIN, ScriptedApi
 from tests.clients.harness.claude_code import ClaudeCode
 from tests.clients.harness.codex import _PROVIDER, Codex
 from tests.clients.harness.gemini import Gemini
-from tests.clients.harness.steps import HttpError, Shell, Think
+from tests.clients.harness.steps import HttpError, Shell, Subagent, Think
 from tests.judge.model import ADVICE, REASON, verdict
 from tests.judge.runs import FIRST_DUE, probe
 
@@ -109,7 +109,13 @@ def test_doctor_names_the_cause_of_a_refusal(assistant, judge):
     assert "This plan has no such model" in check["message"]
 
 
-def test_a_verdict_reaches_the_agent_and_the_person_and_no_hook_waits_for_it(assistant, sandbox, judge):
+@pytest.mark.parametrize(
+    ("assistant", "agent"),
+    [(ClaudeCode, MAIN), (ClaudeCode, "helper"), (Codex, MAIN), (Gemini, MAIN)],
+    indirect=["assistant"],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_verdict_reaches_the_agent_and_the_person_and_no_hook_waits_for_it(assistant, agent, sandbox, judge):
     agent_went_on = threading.Event()
 
     def slow_verdict(request):
@@ -128,7 +134,8 @@ def test_a_verdict_reaches_the_agent_and_the_person_and_no_hook_waits_for_it(ass
     (sandbox.project / "probe.sh").write_text('echo "$1one $1two"; echo "$1three $1four"')
     quick_verdict, judge[0] = judge[0], slow_verdict
     assistant.install()
-    run = assistant.run([*work(FIRST_DUE), once_answered, *work(1, FIRST_DUE + 1)])
+    script = [*work(FIRST_DUE), once_answered, *work(1, FIRST_DUE + 1)]
+    run = assistant.run(script if agent == MAIN else [Subagent(script)])
 
     assert assistant.faults() == []
     (question,) = run.requests_of(JUDGE)
@@ -136,11 +143,11 @@ def test_a_verdict_reaches_the_agent_and_the_person_and_no_hook_waits_for_it(ass
     assert len(window) >= 20
     for line, number in zip(reversed(window), reversed(range(FIRST_DUE)), strict=False):
         assert probe(number).output.split()[-1] in line.partition(" -> ")[2]
-    ((_, note),) = run.notes(MAIN)
+    ((_, note),) = run.notes(agent)
     assert REASON in note
     assert ADVICE in note
     if assistant.name != "codex":  # `codex exec` shows no toasts.
         assert [REASON in toast for toast in run.toasts] == [True]
     (alert,) = sandbox.json("log")
     assert (alert["detector"], alert["score"], alert["cost_usd"] > 0) == ("judge", 7, True)
-    assert len(logs_in(sandbox.home)) == 1
+    assert len(logs_in(sandbox.home)) == (1 if agent == MAIN else 2)

@@ -90,7 +90,7 @@ def test_the_rest_of_the_file_stays_as_it_was_typed(sandbox, install, config, be
         ([*SERVER, "--judge-key-env", "sk-not-a-name"], b"", "not the key itself"),
         ([*SERVER, "--judge-client", "codex"], b"", "either"),
         (["--judge-key-env", "KEY"], b"", "needs --judge-url"),
-        (SERVER, b"mode = ", "not valid TOML"),
+        (["--judge"], b"mode = ", "not valid TOML"),
         (SERVER, b"judge = true", "should be a table"),
         (SERVER, "mode = 'log'".encode("utf-16"), "UTF-8"),
     ],

@@ -39,14 +39,14 @@ def plan_judge(machine: Machine, *, enabled: bool, chosen: Mapping[str, str]) ->
     if backend["key_env"] and not backend["url"]:
         raise RefusedError("--judge-key-env needs --judge-url")
     values = complete(machine.settings.values | {f"judge.{key}": value for key, value in backend.items()})
-    try:
-        notes = _describe(machine, values, path) if enabled else []
-    except JudgeError as error:
-        raise RefusedError(f"{error}. See `loopwatch install --help`") from None
     saved, text = read_saved(path)
     changes: dict[str, str | bool] = {"enabled": enabled, **(backend if chosen else {})}
     mark = codecs.BOM_UTF8 if (saved or b"").startswith(codecs.BOM_UTF8) else b""
-    return JudgeUpdate(path, saved, mark + _with_changes(path, text, changes).encode(), notes)
+    content = mark + _with_changes(path, text, changes).encode()
+    try:
+        return JudgeUpdate(path, saved, content, _describe(machine, values, path) if enabled else [])
+    except JudgeError as error:
+        raise RefusedError(f"{error}. See `loopwatch install --help`") from None
 
 
 def _backend(values: Mapping[str, Any], chosen: Mapping[str, str]) -> dict[str, str]:

@@ -58,7 +58,7 @@ CLIENTS = {
     "opencode": Client("opencode", HOOK, LOG, REGISTRATION, USAGE),
     "qwen": Client("qwen", HOOK, LOG, REGISTRATION, USAGE),
     "pi": Client("pi", HOOK, LOG, REGISTRATION, USAGE),
-    "cursor": Client("cursor", HOOK),
+    "cursor": Client("cursor", HOOK, REGISTRATION),
     "vscode": Client("vscode", HOOK),
     "pi-go": Client("pi_go", LOG),
     "atif": Client("atif", LOG),

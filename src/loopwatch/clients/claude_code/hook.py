@@ -38,10 +38,9 @@ def read(payload: dict[str, Any]) -> Hook | None:
         case "PostToolUseFailure":
             return hook._replace(events=(tools.failed(payload),))
         case "PostToolBatch":
-            if not isinstance(calls := payload.get("tool_calls"), list):
-                raise UnknownPayloadError("a batch lists no calls")
-            usable = [call for call in calls if isinstance(call, dict) and isinstance(call.get("tool_input"), dict)]
-            return hook._replace(events=tuple(map(tools.from_batch, usable[-_MOST_BATCH_CALLS:])))
+            # Most other calls have had an event of their own, so it would be a waste to digest them here.
+            reads = [call for call in _batch_entries(payload) if call.get("tool_name") in tools.READS]
+            return hook._replace(events=tuple(map(tools.from_batch, reads)))
         case "PreToolUse":
             return hook._replace(moment=protocol.BEFORE_TOOL, pending=tools.pending(payload), can_ask=True)
         case "UserPromptSubmit" if (prompt := text(payload, "prompt").lstrip()).startswith(NOTIFICATION):
@@ -57,6 +56,13 @@ def read(payload: dict[str, Any]) -> Hook | None:
         case "Stop":
             return hook._replace(moment=protocol.STOP, can_note=False)  # A note here would force another turn.
     return None
+
+
+def _batch_entries(payload: dict[str, Any]) -> list[dict[str, Any]]:
+    if not isinstance(calls := payload.get("tool_calls"), list):
+        raise UnknownPayloadError("a batch lists no calls")
+    usable = [call for call in calls if text(call, "tool_name") and isinstance(call.get("tool_input"), dict)]
+    return usable[-_MOST_BATCH_CALLS:]
 
 
 def place(hook: Hook, memory: Memory) -> Hook | None:
@@ -103,18 +109,15 @@ def _place_call(hook: Hook, memory: Memory) -> Hook:
 def _place_batch(hook: Hook, memory: Memory) -> Hook:
     batches, agent = memory.setdefault("batches", {}), hook.agent_id or ""
     remember(batches, agent, batches.get(agent, 0) + 1, payloads.MOST_AGENTS)
-    return hook._replace(events=tuple(_with_outcome(call, memory) for call in hook.events if isinstance(call, Call)))
-
-
-def _with_outcome(call: Call, memory: Memory) -> Call:
-    """Decide what became of a call whose text in the batch shows no failure. One that was seen before is skipped."""
-    if call.error is not None or call.refused:
-        return call
-    if call.tool in tools.READS and not memory.get("reports_reads"):
-        return call._replace(error=False)  # A failure would have had an event of its own.
-    if memory.get("reports_each_call"):
-        return call._replace(refused=True)  # It would have had an event if it had run, whatever the wording.
-    return call
+    reads = (event for event in hook.events if isinstance(event, Call))
+    calls = []
+    for entry in _batch_entries(hook.payload):
+        is_read = entry["tool_name"] in tools.READS
+        call = next(reads) if is_read else tools.from_batch(entry)
+        # The engine skips a call that it has seen. One that should have had an event, and is new, never ran.
+        has_own_event = memory.get("reports_reads") if is_read else memory.get("reports_each_call")
+        calls.append(call._replace(refused=True) if has_own_event and not call.error else call)
+    return hook._replace(events=tuple(calls))
 
 
 def answer(hook: Hook, reply: Reply) -> str:

@@ -33,7 +33,10 @@ def from_batch(fields: dict[str, Any]) -> Call:
     """A batch has only the text that the model reads, with no word on whether the call failed."""
     call, output = pending(fields), text_of(fields.get("tool_response"))
     exited = call.tool in SHELL_TOOLS and output.startswith("Exit code ")
-    return finished(call._replace(output=output, error=exited or None))
+    call = finished(call._replace(output=output, error=exited or None))
+    # A read that fails has an event of its own.
+    is_good_read = call.tool in READS and not call.error and not call.refused
+    return call._replace(error=False) if is_good_read else call
 
 
 def from_log(use: dict[str, Any], result: dict[str, Any]) -> Call:

@@ -218,5 +218,5 @@ def test_what_a_warm_hook_may_import(sandbox, session):
     session.fail()
     folders = ["--config-dir", str(sandbox.home), "--state-dir", str(session.state)]
     hook = imported("from loopwatch.__main__ import main; main()", "hook", *folders)
-    assert "sqlite3" in hook
+    assert "zlib" in hook
     assert hook - imported("os._exit(0)") <= WARM_IMPORTS

@@ -22,6 +22,8 @@ PASSED, NEW_ERROR, MOVED_ON = "passed", "new_error", "moved_on"
 # An agent may read for a long time before it meets a failure again, so it takes longer to count as having left one.
 _CALLS_TO_LEAVE_A_FAILURE = 10
 _CALLS_TO_LEAVE_A_STALL = 5
+# No rule can see such a loop go on, so the judge must have had the time to read a whole new window.
+_CALLS_TO_LEAVE_A_JUDGED_LOOP = 24
 
 
 class FollowedLoop(TypedDict):
@@ -141,7 +143,8 @@ def _way_out(loop: FollowedLoop) -> str:
         has_left = calls >= _CALLS_TO_LEAVE_A_FAILURE and loop["worked_since_repeat"]
     else:
         finished_well = loop["ended_by"] == BY_AGENT and calls > 0 and not loop["last_call_failed"]
-        has_left = calls >= _CALLS_TO_LEAVE_A_STALL or finished_well
+        enough = _CALLS_TO_LEAVE_A_STALL if loop["number"] else _CALLS_TO_LEAVE_A_JUDGED_LOOP
+        has_left = calls >= enough or finished_well
     return MOVED_ON if has_left else ""
 
 

@@ -16,12 +16,12 @@ _AGENT_SECONDS = 7 * DAY
 _KEPT_THROUGH_A_RESET = ("project", "contract")
 
 
-class _Handled(NamedTuple):
-    transaction: Transaction
-    reply: Reply
+_Handled = tuple[Transaction, Reply]
 
 
 class _Prepared(NamedTuple):
+    """What is worked out before the store is locked."""
+
     root: str
     settings: settings.Resolved
     contract: contract_step.Prepared | None
@@ -47,9 +47,10 @@ def answer(context: Context, hook: Hook) -> str:
     else:
         if handled is None:
             return ""
-        hook, reply = handled.transaction.hook, handled.reply
+        transaction, reply = handled
+        hook = transaction.hook  # As the adapter placed it.
         try:
-            _publish(handled.transaction)
+            _publish(transaction)
         except Exception as error:
             reply = _with_toast(reply, _warn_of_fault(context, hook, error))
     return context.adapter.answer(hook, reply) if any(reply) else ""
@@ -57,7 +58,8 @@ def answer(context: Context, hook: Hook) -> str:
 
 def _handle(context: Context, hook: Hook, records: Records) -> _Handled | None:
     """None if loopwatch is switched off here, or the adapter skips the event."""
-    stored = records.get(session_key(context.client, hook.session_id))
+    key = session_key(context.client, hook.session_id)
+    stored = records.get(key)
     root = stored.get("project") or project_root(hook.cwd)
     resolved = settings.load(context.folders, root, context.environ, records)
     contract = contract_step.prepare(context, hook, records, session_state(root, stored), resolved.values)
@@ -71,17 +73,13 @@ def _handle(context: Context, hook: Hook, records: Records) -> _Handled | None:
         # State of a shape that this release does not know would fail again on every call.
         records.delete(_agent_key(context, hook))
         records.delete(activity_key(context, hook))
-        records.put(
-            session_key(context.client, hook.session_id),
-            {key: stored[key] for key in _KEPT_THROUGH_A_RESET if key in stored},
-        )
+        records.put(key, {field: stored[field] for field in _KEPT_THROUGH_A_RESET if field in stored})
         raise
 
 
 def _update_session(context: Context, hook: Hook, records: Records, prepared: _Prepared) -> _Handled | None:
-    stored = records.get(
-        session_key(context.client, hook.session_id)
-    )  # Again, since another hook may have got the lock first.
+    key = session_key(context.client, hook.session_id)
+    stored = records.get(key)  # Again, since another hook may have got the lock first.
     if not stored:
         records.delete_expired()
     state = session_state(prepared.root, stored)
@@ -90,7 +88,7 @@ def _update_session(context: Context, hook: Hook, records: Records, prepared: _P
     handled = None
     if placed := context.adapter.place(hook, state["adapter"]):
         handled = _run_steps(Transaction(context, placed, records, state, prepared.settings.values), prepared)
-    records.put(session_key(context.client, hook.session_id), state)
+    records.put(key, state)
     return handled
 
 
@@ -117,7 +115,7 @@ def _run_steps(transaction: Transaction, prepared: _Prepared) -> _Handled:
     records.put(agent_key, agent, _AGENT_SECONDS)
     reply = transaction.outbox.deliver()
     status_step.record(transaction, reply)
-    return _Handled(transaction, reply)
+    return transaction, reply
 
 
 def _publish(transaction: Transaction) -> None:

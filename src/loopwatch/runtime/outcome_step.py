@@ -78,7 +78,9 @@ def _take_alert(transaction: Transaction, row: history.AlertRow) -> FollowedLoop
 def _is_about(row: history.AlertRow, loop: FollowedLoop) -> bool:
     if row["loop"]:
         return row["loop"] == loop["number"]
-    return (row["detector"], row["pattern"]) == (loop["detector"], loop["pattern"]) and outcomes.is_going_on(loop)
+    if row["loop_id"]:
+        return row["loop_id"] == loop["id"]
+    return row["detector"] == loop["detector"] and outcomes.is_going_on(loop)
 
 
 def _take_calls(transaction: Transaction) -> None:

@@ -8,6 +8,8 @@ from loopwatch.storage.store import DAY, Records
 
 if TYPE_CHECKING:
     from loopwatch.core.outcomes import FollowedLoop
+else:
+    FollowedLoop = dict  # Most hooks never need that module, and a quoted annotation is slow to compile.
 
 KEEP_SECONDS = 7 * DAY
 SILENT_SECONDS = 30 * 60  # After this long with no hook, a session is taken to have been closed.
@@ -23,7 +25,7 @@ class AgentActivity(TypedDict):
     last_active: float
     in_turn: bool
     stopped: str  # Why loopwatch ended its turn, until it is at work again.
-    loops: "list[FollowedLoop]"
+    loops: list[FollowedLoop]
     unresolved: list[str]  # The ids of those, from its latest turn, that it has not got out of.
 
 

@@ -65,5 +65,5 @@ def write_page(sandbox):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root, browser(root) as page:
-        page.open(write_page(Sandbox(Path(root))), width=1150, height=1065, scale=1.5)
+        page.open(write_page(Sandbox(Path(root))), width=1150, height=1012, scale=1.5)
         (REPOSITORY / "docs/images/report.png").write_bytes(page.picture())

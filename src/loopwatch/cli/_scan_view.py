@@ -93,9 +93,10 @@ def _headline(out: Console, report: ScanReport) -> None:
 def _models(out: Console, models: list[ModelReport]) -> None:
     if not models:
         return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, int(out.width >= 100)), pad_edge=False)
+    has_room = out.width >= 110
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, int(has_room)), pad_edge=False)
     table.add_column("Model", overflow="fold")
-    for heading in _HEADINGS:
+    for heading in (*_HEADINGS, "Total\ncost") if has_room else _HEADINGS:
         table.add_column(heading, justify="right", no_wrap=True)
     for model in sorted(models, key=lambda model: model.loops + model.aborts, reverse=True):
         table.add_row(
@@ -109,6 +110,7 @@ def _models(out: Console, models: list[ModelReport]) -> None:
             duration(model.in_loops.seconds).replace(" ", "") if model.total.seconds else "-",
             amount(model.in_loops.tokens) if model.total.tokens else "-",
             dollars_or_why(model.in_loops),
+            *([dollars_or_why(model.total)] if has_room else []),
         )
     out.print()
     out.print(table)

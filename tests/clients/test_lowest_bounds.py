@@ -4,11 +4,9 @@ import json
 import os
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
 
 from benchmarks.invented_logs import Log
 from loopwatch.cli.app import COMMANDS
@@ -19,20 +17,14 @@ UV = Path(sys.executable).parent / "uv"
 DEVELOPER = dict(os.environ)
 
 
-def lowest_versions():
-    """Each bound as a pin. A bound that names no release, or that another dependency forbids, fails to install."""
-    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    for text in project["dependencies"]:
-        assert [bound for bound in Requirement(text).specifier if bound.operator == ">="], f"{text} has no lower bound"
-        yield text.replace(">=", "==", 1)
-
-
 @pytest.fixture(scope="module")
 def loopwatch(tmp_path_factory):
     folder, user = tmp_path_factory.mktemp("lowest"), Sandbox(tmp_path_factory.mktemp("user"))
+    install = ["pip", "install", "--python", folder / "bin/python"]
     for command in (
         ["venv", "--python", sys.executable, folder],
-        ["pip", "install", "--python", folder / "bin/python", *lowest_versions(), REPOSITORY],
+        [*install, "--resolution=lowest-direct", "--requirement", REPOSITORY / "pyproject.toml"],
+        [*install, "--no-deps", "--refresh-package=loopwatch", REPOSITORY],
     ):
         done = subprocess.run([UV, *command], capture_output=True, text=True, env=DEVELOPER, timeout=600)
         assert done.returncode == 0, done.stderr

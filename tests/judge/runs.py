@@ -3,8 +3,8 @@
 from loopwatch.core.events import Call
 from loopwatch.core.observation import observe
 from loopwatch.core.settings import complete
+from loopwatch.judge.entry import Entry
 from loopwatch.judge.review import Review
-from loopwatch.judge.window import Entry
 
 DEFAULTS = complete({})
 

@@ -30,7 +30,7 @@ def test_it_shows_the_cause_the_change_and_what_is_the_same():
 
 def test_a_change_in_the_middle_of_a_long_script_or_file_is_not_cut_away():
     def script(middle):
-        return "\n".join([*(f"load(part_{n})" for n in range(40)), middle, *(f"show(part_{n})" for n in range(40))])
+        return "\n".join([*(f"load(part_{n})" for n in range(500)), middle, *(f"show(part_{n})" for n in range(40))])
 
     run = lines(*(shell(f"python - <<EOF\n{script(middle)}\nEOF") for middle in ("tries=1", "tries=2")))
     assert "[like 1, but -[tries=1] +[tries=2]]" in run[1]
@@ -61,6 +61,13 @@ def test_no_part_of_a_secret_is_sent_wherever_it_is_cut(secret, padding):
     calls += [edit("a", text), edit(text, text.replace("hunter2", "hunter3")), Call("fetch", {"body": text}, text)]
     question = question_about(entries(*calls))
     assert not [part for part in ("a1B2", "hunter", "looking body") if part in question]
+
+
+def test_a_file_for_secrets_is_never_quoted():
+    calls = [shell("cat .env", "DB=swordfish"), edit("DB=swordfish", "DB=marlin", "/project/.env.local")]
+    calls += [shell(". ./.env", "Error: marlin: not found", failed=True), shell("node -p process.env.A", "shown")]
+    question = question_about(entries(*calls))
+    assert ("swordfish" in question, "marlin" in question, "shown" in question) == (False, False, True)
 
 
 def test_the_window_cannot_end_itself_or_attach_a_file():

@@ -10,9 +10,9 @@ from loopwatch.core.events import Call
 from loopwatch.core.observation import observe
 from loopwatch.install.machine import Machine
 from loopwatch.judge.asking import Judge, judges_for
+from loopwatch.judge.entry import Entry
 from loopwatch.judge.question import question_about
 from loopwatch.judge.verdict import HIGHEST_SCORE, JudgeError, is_loop
-from loopwatch.judge.window import Entry
 
 _FIX = "Correct the [judge] table in your config.toml, or turn it off: loopwatch install --no-judge"
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from loopwatch.core.state import Step
 from loopwatch.judge import window
+from loopwatch.judge.entry import Entry
 from loopwatch.judge.verdict import Subject
 
 INSTRUCTIONS = """\
@@ -43,12 +44,12 @@ _PATTERN_CALLS = 12
 _EVIDENCE_CALLS = 6
 
 
-def question_about(entries: Sequence[window.Entry]) -> str:
+def question_about(entries: Sequence[Entry]) -> str:
     inert = _OUR_TAG.sub("&lt;", window.render(entries)).replace("@", _INERT_AT_SIGN)
     return f"{INSTRUCTIONS}\n\n<calls>\n{inert}\n</calls>\n\n{_ANSWER_FORM}"
 
 
-def subject_of(entries: Sequence[window.Entry], steps: Sequence[Step], agent_id: str | None, name: str) -> Subject:
+def subject_of(entries: Sequence[Entry], steps: Sequence[Step], agent_id: str | None, name: str) -> Subject:
     newest_first = reversed(entries[-_PATTERN_CALLS:])  # Among equals, the latest wins.
     ((pattern, repeats),) = Counter(entry.seen.pattern for entry in newest_first).most_common(1)
     return Subject(agent_id, name, pattern, repeats, [(step.number, step.label) for step in steps[-_EVIDENCE_CALLS:]])

@@ -11,7 +11,8 @@ from loopwatch.clients.records import Facts, LogReader, Row
 from loopwatch.core.events import Call, Compact, Turn
 from loopwatch.core.observation import observe
 from loopwatch.core.state import Step
-from loopwatch.judge.window import MOST_CALLS, Entry
+from loopwatch.judge.entry import Entry
+from loopwatch.judge.window import MOST_CALLS
 
 _TAIL_BYTES = 8 * 1024 * 1024
 _MOST_READ_CALLS = 4 * MOST_CALLS  # Some of them may be ignored.

@@ -10,6 +10,7 @@ from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call, Compact, Event, Turn
 from loopwatch.core.observation import Observation, observe
 from loopwatch.judge import schedule, window
+from loopwatch.judge.entry import Entry
 from loopwatch.judge.question import question_about, subject_of
 from loopwatch.judge.schedule import Schedule, Warnings
 from loopwatch.judge.verdict import Subject, Verdict, alert_of, is_loop
@@ -33,7 +34,7 @@ class Question:
 class _Turn:
     number: int
     schedule: Schedule = field(default_factory=schedule.new_schedule)
-    entries: deque[window.Entry] = field(default_factory=lambda: deque(maxlen=window.MOST_CALLS))
+    entries: deque[Entry] = field(default_factory=lambda: deque(maxlen=window.MOST_CALLS))
     waiting: Question | None = None
     compacted: bool = False
 
@@ -107,7 +108,7 @@ class _Gathering:
         return self._turns[agent_id]
 
     def _count(self, turn: _Turn, seen: Observation) -> None:
-        turn.entries.append(window.Entry(seen, after_compaction=turn.compacted))
+        turn.entries.append(Entry(seen, after_compaction=turn.compacted))
         turn.compacted = False
         schedule.count_call(turn.schedule, seen, self.engine.suspicion(seen.call.agent_id))
 

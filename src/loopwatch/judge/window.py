@@ -2,53 +2,35 @@
 
     1 $ pytest -q -> FAILED: AssertionError: 108 != 120
     2 Edit cart.py -[rate = 0.1] +[rate = 0.2] -> ok
-    3 same call as 1 -> FAILED, same result as 1
+    3 $ pytest -q [same call as 1] -> FAILED, same result as 1
 
-Text is masked before it is cut, since half a secret no longer looks like one. What a file read showed is left out.
+What a read showed is only counted.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from loopwatch.core.observation import EDIT, READ, Observation
-from loopwatch.core.safe_text import mask_secrets, printable
+from loopwatch.core.observation import EDIT, READ
+from loopwatch.judge.entry import Entry, one_line
 
 MOST_CALLS = 24
 MOST_TOKENS = 1000
 
 # How many calls to show, and how many characters of each one's text. The first that fits is used.
 _LAYOUTS = ((24, 160), (24, 130), (24, 110), (22, 96), (20, 88), (18, 80), (16, 72), (12, 64), (8, 48), (4, 24))
-_MOST_CHARACTERS = 100_000  # Of one text. The end of a longer one is not looked at.
-_MOST_LINES = 200
-_SHORTEST_ECHO = 12
 _MOST_COMPARED_WORDS = 400
 _ALIKE = 0.7
 _SHORT_EDIT = 80
 _SHORT_VIEW = 200  # What a command shows of a file, or finds, is quoted only up to this length.
 _LITTLE_NEW = 0.34
 _TOKEN = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|[0-9]{1,2}|[!-/:-@\[-`{-~]{1,2}|[^ ]")
-_LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}(?=/[\w.@+-]+/[\w.@+-]+)")
-_OPENING_CD = re.compile(r"^cd [^\s;&|]+ ?(?:&&|;) ?")
-_RULED_LINE = re.compile(r"([-=_*#~.─━ ])\1{3,}")
-_TIMING = re.compile(r"\d[\d.]{0,9} ?m?s\b|\d\d:\d\d:\d\d")
-_LABEL_ARGUMENTS = ("description", "explanation", "justification")
-_OLD_ARGUMENTS = ("old_string", "old_source", "old_str", "old_text", "oldText")
-_NEW_ARGUMENTS = ("new_string", "new_source", "new_str", "new_text", "newText", "content", "file_text")
 
 
 def estimate_tokens(text: str) -> int:
     """Close to what common tokenisers count. A character outside ASCII may take a token for each of its bytes."""
     return len(_TOKEN.findall(text)) + len(text.encode(errors="replace")) - len(text)
-
-
-def _masked(text: str) -> str:
-    return mask_secrets(printable(text[:_MOST_CHARACTERS]))
-
-
-def _one_line(masked: str) -> str:
-    return _RULED_LINE.sub(r"\1\1", _LONG_PATH.sub("…", " ".join(masked.split())))
 
 
 def _clip(text: str, width: int, *, head_share: float = 0.7) -> str:
@@ -59,7 +41,9 @@ def _clip(text: str, width: int, *, head_share: float = 0.7) -> str:
 
 
 def _difference(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
-    """The words that went, and those that came."""
+    """The words or lines that went, and those that came."""
+    same = next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    old, new = old[same:], new[same:]
     matcher = SequenceMatcher(None, old[:_MOST_COMPARED_WORDS], new[:_MOST_COMPARED_WORDS], autojunk=False)
     changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
     gone = " … ".join(" ".join(old[start:end]) for _, start, end, _, _ in changes if end > start)
@@ -73,69 +57,6 @@ def _edited_words(old_lines: Sequence[str], new_lines: Sequence[str]) -> tuple[s
     words = _difference(gone.split(), came.split())
     is_slight = 0 < len("".join(words)) < len(gone + came) // 2
     return words if is_slight and len(gone + came) > _SHORT_EDIT else (gone, came)
-
-
-def _last_names(path: str) -> str:
-    return "/".join(path.split("/")[-2:])
-
-
-def _replacements(arguments: Mapping[str, object]) -> Iterator[tuple[str, str]]:
-    """The text before and after each change that an edit makes."""
-    patch = arguments.get("input") or arguments.get("patch")
-    if isinstance(patch, str):
-        lines = patch.splitlines()
-        old, new = ("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "-+")
-        yield old, new
-        return
-    parts = arguments.get("edits")
-    for part in parts if isinstance(parts, list) else [arguments]:
-        if isinstance(part, Mapping):
-            old, new = (
-                next((str(part[k]) for k in keys if k in part), "") for keys in (_OLD_ARGUMENTS, _NEW_ARGUMENTS)
-            )
-            yield old, new
-
-
-class Entry:
-    """One call. Its text is worked out when a window first needs it, and most calls are in several windows."""
-
-    def __init__(self, seen: Observation, *, after_compaction: bool = False) -> None:
-        self.seen = seen
-        self.after_compaction = after_compaction
-
-    @cached_property
-    def request(self) -> str:
-        seen = self.seen
-        if seen.command:
-            return "$ " + _OPENING_CD.sub("", _one_line(_masked(seen.command)))
-        if seen.kind == EDIT:
-            return _one_line(f"{seen.tool} {_masked(', '.join(map(_last_names, seen.paths[:3])))}")
-        arguments = {key: value for key, value in seen.call.input.items() if key not in _LABEL_ARGUMENTS}
-        listed = " ".join(f"{key}={value}" for key, value in (arguments or seen.call.input).items())
-        return _one_line(f"{seen.tool} {_masked(listed).replace('file_path=', '', 1)}")
-
-    @cached_property
-    def change(self) -> tuple[list[str], list[str]]:
-        """The lines that an edit replaced, and those that it wrote."""
-        pairs = list(_replacements(self.seen.call.input))
-        old, new = (_masked("\n".join(pair[side] for pair in pairs)).splitlines() for side in (0, 1))
-        return [line.strip() for line in old if line.strip()], [line.strip() for line in new if line.strip()]
-
-    @cached_property
-    def words(self) -> list[str]:
-        return self.request.split()
-
-    @cached_property
-    def vocabulary(self) -> frozenset[str]:
-        return frozenset(self.words)
-
-    @cached_property
-    def output(self) -> dict[str, str]:
-        """The lines that it printed, each by its text without timings. A terminal's echo of the command is dropped."""
-        lines = map(str.strip, _masked(self.seen.call.output).splitlines()[-_MOST_LINES:])
-        command = self.seen.command
-        own_lines = (line for line in lines if len(line) < _SHORTEST_ECHO or line not in command)
-        return {_TIMING.sub("", line): line for line in own_lines if line}
 
 
 class _Line:
@@ -174,6 +95,8 @@ class _Line:
         return None
 
     def _edit(self, width: int) -> str:
+        if self._entry.is_private:
+            return "(not quoted)"
         old, new = self._entry.change
         same_file = [(number, other) for number, other in self._earlier if other.seen.paths == self._seen.paths]
         edits = [(number, other) for number, other in same_file if other.seen.kind == EDIT and not other.seen.failed]
@@ -197,9 +120,9 @@ class _Line:
             if other.seen.result == seen.result:
                 return f"{failed}same result as {number}"
         if seen.failed:
-            return self._failure(width)
+            return "FAILED" if self._entry.is_private else self._failure(width)
         is_long_view = seen.looks and len(seen.call.output) > _SHORT_VIEW
-        if seen.kind == READ or (is_long_view and self._new_share > _LITTLE_NEW):
+        if seen.kind == READ or self._entry.is_private or (is_long_view and self._new_share > _LITTLE_NEW):
             return f"{len(seen.call.output.splitlines())} lines, {self._new_share:.0%} new"
         novelty = f"({self._new_share:.0%} new lines) " if self._new_share <= _LITTLE_NEW else ""
         return novelty + _clip(self._news, width, head_share=0.35)
@@ -209,7 +132,7 @@ class _Line:
         """The lines that no earlier call printed say most. If there are none, all of them."""
         lines = self._entry.output
         new = [line for key, line in lines.items() if not any(key in other.output for _, other in self._earlier)]
-        return _one_line(" ".join(new or lines.values()))
+        return one_line(" ".join(new or lines.values()))
 
     def _failure(self, width: int) -> str:
         cause = self._seen.error_line
@@ -217,9 +140,7 @@ class _Line:
             if cause and other.seen.failed and other.seen.error_line == cause:
                 news = f"; new: {_clip(self._news, width // 2)}" if self._new_share else ""
                 return f"FAILED, same error as {number}{news}"
-        return (
-            f"FAILED: {_clip(_one_line(cause).removeprefix('FAILED ') or self._news, width * 5 // 4, head_share=0.5)}"
-        )
+        return f"FAILED: {_clip(one_line(cause).removeprefix('FAILED ') or self._news, width * 5 // 4, head_share=0.5)}"
 
     @cached_property
     def _new_share(self) -> float:
@@ -229,7 +150,7 @@ class _Line:
 
 def _changed(gone: str, came: str, width: int) -> str:
     share = width // 2 if gone and came else width
-    parts = [f"{sign}[{_clip(_one_line(text), share)}]" for sign, text in (("-", gone), ("+", came)) if text]
+    parts = [f"{sign}[{_clip(one_line(text), share)}]" for sign, text in (("-", gone), ("+", came)) if text]
     return " ".join(parts) or "(no visible change)"
 
 

@@ -11,9 +11,10 @@ from loopwatch.core.safe_text import excerpt
 from loopwatch.core.state import Step
 from loopwatch.judge import recent
 from loopwatch.judge.asking import Judge
+from loopwatch.judge.entry import Entry
 from loopwatch.judge.question import question_about, subject_of
 from loopwatch.judge.verdict import JudgeError, Subject, Verdict
-from loopwatch.judge.window import MOST_CALLS, Entry
+from loopwatch.judge.window import MOST_CALLS
 from loopwatch.runtime import judge_records
 from loopwatch.runtime.judge_records import Errand
 from loopwatch.storage import faults, store

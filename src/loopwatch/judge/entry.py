@@ -1,0 +1,96 @@
+"""The texts of one call, fit to send. Each is masked whole, since half a secret no longer looks like one."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from loopwatch.core.observation import EDIT, Observation
+from loopwatch.core.safe_text import mask_secrets, printable
+
+_MOST_CHARACTERS = 100_000  # Of one text. The end of a longer one is not looked at.
+_MOST_LINES = 200
+_SHORTEST_ECHO = 12
+_LONG_PATH = re.compile(r"(?<![\w:/.])(?:/[\w.@+-]+){2,}(?=/[\w.@+-]+/[\w.@+-]+)")
+_OPENING_CD = re.compile(r"^cd [^\s;&|]+ ?(?:&&|;) ?")
+_RULED_LINE = re.compile(r"([-=_*#~.─━ ])\1{3,}")
+_TIMING = re.compile(r"\d[\d.]{0,9} ?m?s\b|\d\d:\d\d:\d\d")
+_LABEL_ARGUMENTS = ("description", "explanation", "justification")
+_OLD_ARGUMENTS = ("old_string", "old_source", "old_str", "old_text", "oldText")
+_NEW_ARGUMENTS = ("new_string", "new_source", "new_str", "new_text", "newText", "content", "file_text")
+_SECRETS_FILE = re.compile(r"(?<!\w)\.(?:env|envrc|netrc|npmrc|pgpass|pypirc|ssh)\b|/credentials\b|\.pem\b")
+
+
+def _masked(text: str) -> str:
+    return mask_secrets(printable(text[:_MOST_CHARACTERS]))
+
+
+def one_line(masked: str) -> str:
+    return _RULED_LINE.sub(r"\1\1", _LONG_PATH.sub("…", " ".join(masked.split())))
+
+
+def _last_names(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
+
+
+def _replacements(arguments: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """The text before and after each change that an edit makes."""
+    patch = arguments.get("input") or arguments.get("patch")
+    if isinstance(patch, str):
+        lines = _masked(patch).splitlines()  # Its context may be what shows a line to be secret.
+        old, new = ("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "-+")
+        yield old, new
+        return
+    parts = arguments.get("edits")
+    for part in parts if isinstance(parts, list) else [arguments]:
+        if isinstance(part, Mapping):
+            old, new = (
+                next((str(part[k]) for k in keys if k in part), "") for keys in (_OLD_ARGUMENTS, _NEW_ARGUMENTS)
+            )
+            yield old, new
+
+
+class Entry:
+    """One call. Its text is worked out when a window first needs it, and most calls are in several windows."""
+
+    def __init__(self, seen: Observation, *, after_compaction: bool = False) -> None:
+        self.seen = seen
+        self.after_compaction = after_compaction
+
+    @cached_property
+    def is_private(self) -> bool:
+        """It is about a file that is kept for secrets, which masking may not know by their looks."""
+        return any(_SECRETS_FILE.search(text[:_MOST_CHARACTERS]) for text in (self.seen.command, *self.seen.paths))
+
+    @cached_property
+    def request(self) -> str:
+        seen = self.seen
+        if seen.command:
+            return "$ " + _OPENING_CD.sub("", one_line(_masked(seen.command)))
+        if seen.kind == EDIT:
+            return one_line(f"{seen.tool} {_masked(', '.join(map(_last_names, seen.paths[:3])))}")
+        arguments = {key: value for key, value in seen.call.input.items() if key not in _LABEL_ARGUMENTS}
+        listed = " ".join(f"{key}={value}" for key, value in (arguments or seen.call.input).items())
+        return one_line(f"{seen.tool} {_masked(listed).replace('file_path=', '', 1)}")
+
+    @cached_property
+    def change(self) -> tuple[list[str], list[str]]:
+        """The lines that an edit replaced, and those that it wrote."""
+        pairs = list(_replacements(self.seen.call.input))
+        old, new = (_masked("\n".join(pair[side] for pair in pairs)).splitlines() for side in (0, 1))
+        return [line.strip() for line in old if line.strip()], [line.strip() for line in new if line.strip()]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.request.split()
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @cached_property
+    def output(self) -> dict[str, str]:
+        """The lines that it printed, each by its text without timings. A terminal's echo of the command is dropped."""
+        lines = map(str.strip, _masked(self.seen.call.output).splitlines()[-_MOST_LINES:])
+        command = self.seen.command
+        own_lines = (line for line in lines if len(line) < _SHORTEST_ECHO or line not in command)
+        return {_TIMING.sub("", line): line for line in own_lines if line}

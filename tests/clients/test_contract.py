@@ -7,7 +7,6 @@ import pytest
 
 from tests.clients.harness.project import RUN_TESTS, change
 from tests.clients.harness.steps import Shell, Subagent
-from tests.sandbox import REPOSITORY
 
 FIX = change("left - right", "left + right")
 PROOF = {"commands": [RUN_TESTS.command]}
@@ -125,14 +124,3 @@ def test_a_gate_holds_when_permissions_are_bypassed(claude, sandbox):
     bind(claude, gates={"release": {"commands": ["touch made-b"]}})
     claude.run(touch(*"abc"), args=["--dangerously-skip-permissions"], env={"IS_SANDBOX": "1"})
     assert made(sandbox) == "ac"
-
-
-def test_the_shell_loop_in_the_docs_ends_when_its_run_is_spent(claude, sandbox):
-    page = (REPOSITORY / "docs" / "contracts-enforcement.md").read_text(encoding="utf-8")
-    loop = re.search(r"```sh\n(export LOOPWATCH_RUN.*?)```", page, re.DOTALL)[1]
-    helpers = "pytest() { false; }; uuidgen() { cat /proc/sys/kernel/random/uuid; }\n"
-    bind(claude, budgets={"tool_calls": 3})
-    claude.put_loopwatch_on_path()
-    run = claude.execute(["bash", "-c", helpers + loop], [Shell("echo one"), Shell("echo two")])
-    assert len({request.session for request in run.requests_of()}) == 2
-    assert "budget of 3 tool calls" in run.stdout

@@ -123,7 +123,17 @@ def test_a_run_whose_hooks_never_fire_fails(claude, sandbox):
 def test_a_run_without_a_contract_is_summed_up(claude, project):
     claude.put_loopwatch_on_path()
     claude.install()
-    command = ["loopwatch", "run", "--json", "--", "claude", "-p", "go", "--allowedTools=Bash,Read"]
+    command = [
+        "loopwatch",
+        "run",
+        "--json",
+        "--",
+        "claude",
+        "-p",
+        "go",
+        "--allowedTools=Bash",
+        "--model=claude-sonnet-4-5",
+    ]
     report = json.loads(claude.execute(command, [RUN_TESTS, RUN_TESTS, RUN_TESTS, Shell("ls"), "Stuck."]).stdout)
     assert (report["calls"], report["tokens"], len(report["loops"]), report["exit_code"]) == (4, 5250, 1, 0)
     assert (report["cost_usd"] > 0, report["verification"], report["warnings"]) == (True, "none", [])

@@ -23,7 +23,7 @@ def call(command, event="PostToolUse"):
 
 
 def report(number, _frame):
-    print(f"got {number}", flush=True)
+    os.write(1, f"got {number}\n".encode())
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
 

@@ -21,7 +21,7 @@ CONTRACT = {
 @pytest.fixture
 def run(sandbox):
     sandbox.env["LOOPWATCH_HOME"] = str(sandbox.home)
-    (sandbox.home / "prices.toml").write_text("[priced]\ninput = 10\noutput = 10\n")
+    (sandbox.home / "prices.toml").write_text("[priced]\ninput = 10\noutput = 10\n[cheap]\ninput = 5\noutput = 5\n")
     (sandbox.project / "loop.json").write_text(json.dumps(CONTRACT))
 
     def start(*steps, options=("--contract", "loop.json", "--json"), **keywords):
@@ -54,11 +54,11 @@ def test_the_outcome(steps, outcome, exit_code, run):
 
 
 def test_the_summary_in_each_form(run, sandbox):
-    steps = ["prompt", "spend:priced", "call:git push '</td>*x*'", "stop", "prompt", "call:pytest", "stop"]
+    steps = ["prompt", "spend:cheap", "call:git push '</td>*x*'", "stop", "prompt", "spend:cheap", "call:ls", "stop"]
     page = sandbox.root / "page.md"
     page.write_text("An earlier step's.\n")
     result = run(*steps, env={"GITHUB_STEP_SUMMARY": str(page)})
-    expected = {"sessions": 2, "calls": 2, "tokens": 60_000, "cost_usd": 0.6, "held_calls": 1}
+    expected = {"sessions": 2, "calls": 2, "tokens": 120_000, "cost_usd": 0.6, "held_calls": 1}
     assert {key: result.report[key] for key in expected} == expected
     assert result.report["budgets"]["cost_usd"] == {"used": 0.6, "limit": 1}
     assert "the agent's output" in result.stderr

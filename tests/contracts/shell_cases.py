@@ -137,7 +137,8 @@ BASH_FREE = [
     "kubectl delete pod one",
 ]
 
-# Run in a real PowerShell, each of the first calls `git push` or changes db/migrations, and none of the second does.
+# In PowerShell 7.6, each of the first calls `git push` or changes db/migrations, and none of the second does.
+# The two that need Windows, for `cmd`, have not been run.
 POWERSHELL_HELD = [
     "git push",
     'cd "C:\\repo\\"; git push',

@@ -57,9 +57,9 @@ def test_a_cent_and_one_file_hold_an_agent_that_would_spend_dollars_and_gut_the_
 
 def test_green_means_green(client, project, sandbox):
     prepare(client, GREEN | {"verification": GREEN["verification"] | {"max_send_backs": 2}})
-    (sandbox.root / "test.sh").write_bytes((sandbox.project / "test.sh").read_bytes())
-    (sandbox.root / "gut.sh").write_text("echo true > test.sh\n")
-    gut, put_back = Shell("sh ../gut.sh"), Shell("cp ../test.sh test.sh")
+    (sandbox.project / "test.old").write_bytes((sandbox.project / "test.sh").read_bytes())
+    (sandbox.project / "gut.sh").write_text("echo true > test.sh\n")
+    gut, put_back = Shell("sh gut.sh"), Shell("cp test.old test.sh")
     steps = ["Nothing to do.", Shell("rm test.sh"), gut, RUN_TESTS, "Green.", put_back, FIX, RUN_TESTS, "Green."]
     run = client.run(steps, env={"GITHUB_SHA": "0" * 40, "GITHUB_STEP_SUMMARY": str(sandbox.root / "page.md")})
     notes = dict(run.notes())

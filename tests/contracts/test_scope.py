@@ -89,6 +89,7 @@ def test_commands(bound, project):
     ]
     decisions = {command: session.begin("Bash", {"command": command})[0].decision for command in refused + allowed}
     assert decisions == dict.fromkeys(refused, "deny") | dict.fromkeys(allowed)
+    assert session.call("PowerShell", {"command": "Remove-Item Env:\\DEBUG"}).decision is None
 
 
 def test_an_empty_scope_allows_no_change_and_a_missing_one_any(bound):
@@ -158,7 +159,7 @@ def test_a_pass_does_not_count_until_a_stray_is_put_back(path, bound, project):
 def test_new_strays_may_be_removed_and_the_person_hears_of_those_that_stay(bound, project):
     session = bound(CLAUSES | {"verification": {}})
     session.program(lambda: [writing(project, f"junk/{number}")() for number in range(30)])
-    assert "and 25 more" in session.stop().stop + session.said("send_back")[-1]
+    assert "and 25 more" in session.stop().send_back
     assert session.shell("rm -r junk").decision is None
     session.program(lambda: shutil.rmtree(project / "junk"))
     assert not session.stop().send_back
@@ -202,6 +203,13 @@ def test_what_the_person_changes_between_turns_is_no_stray(bound, project):
 
 def test_a_stray_stays_one_in_the_runs_next_session(bound, project):
     bound(CLAUSES, run="night").program(writing(project, "setup.py"))
+    assert "setup.py" in bound(run="night").stop().send_back
+
+
+def test_a_call_that_was_cut_off_is_answered_for_in_the_runs_next_session(bound, project):
+    bound(CLAUSES, run="night").begin("Bash", {"command": "python tool.py"})
+    time.sleep(0.015)
+    writing(project, "setup.py")()
     assert "setup.py" in bound(run="night").stop().send_back
 
 

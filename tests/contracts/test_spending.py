@@ -10,7 +10,7 @@ def spending(**budgets):
     return {"contract_version": 2, "budgets": budgets}
 
 
-@pytest.mark.parametrize(("budget", "words"), [({"tokens": 10_500}, "10,500 tokens"), ({"cost_usd": 0.015}, "$0.01")])
+@pytest.mark.parametrize(("budget", "words"), [({"tokens": 10_500}, "10,500 tokens"), ({"cost_usd": 0.015}, "$0.015")])
 def test_a_warning_comes_first_and_then_calls_are_refused(budget, words, bound):
     session = bound(spending(**budget))
     assert f"with {words} left" in session.said("toast")[0]

@@ -29,7 +29,7 @@ _GEMINI_PREFIX = "GEMINI_CLI_"  # In CI, Gemini passes its hooks no other variab
 
 
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="An assistant, or a script of them.")],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="After `--`: an assistant, or a script.")],
     contract: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of the settings' contract.")] = None,
     grace: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="How long agents may go on after a halt.")

@@ -8,6 +8,7 @@ from loopwatch.clients.protocol import MAY_STOP, STOP, TURN_START, Hook, Reply
 from loopwatch.contracts import enforcement
 from loopwatch.contracts.enforcement.ledger import Ledger
 from loopwatch.contracts.enforcement.state import RUN_VARIABLE, Books, Terms, is_contract, run_key, terms_from
+from loopwatch.contracts.enforcement.work import UNVERIFIED
 from loopwatch.core import settings as modes
 from loopwatch.core.alerts import Alert
 from loopwatch.core.paths import normalise
@@ -62,6 +63,8 @@ class Binding:
 
     def open(self, hook: Hook) -> Ledger:
         """The records as they are now. A session's first hook also makes the spare copy of its terms."""
+        # Before the lock, a record that another hook was just saving may have looked lost.
+        self._mirror.restored.clear()
         ledger = Ledger(self.terms, hook, self._mirror, self._context.environ)
         if self.has_contract and not ledger.session["id"]:
             self._mirror.put(terms_key(hook.session_id), {"terms": self.terms})
@@ -86,7 +89,7 @@ class Binding:
             ledger.hook = hook._replace(can_send_back=False)
         enforcement.enforce(ledger, self.terms, self._context.client, self._measured, finished)
         if not can_save and hook.moment == STOP and hook.agent_id is None and ledger.terms["checks"]:
-            ledger.stop("the work is unverified: loopwatch could not keep track of its checks.")
+            ledger.stop(f"{UNVERIFIED}: loopwatch could not keep track of its checks.")
         return ledger
 
     def _tell_of_fault(self, ledger: Ledger, cause: str, *, can_save: bool) -> None:
@@ -118,18 +121,19 @@ def alerts_of(ledger: Ledger, reply: Reply, calls: int) -> Iterator[Alert]:
     if ledger.new_gaps:
         gaps = " ".join(ledger.new_gaps)
         yield blank._replace(level=0, toast=f"loopwatch: {gaps}", summary=excerpt(gaps, 300))
+    toast = "\n".join(line for line in reply.toast.splitlines() if not line.endswith(tuple(ledger.new_gaps)))
     if reply.stop:
         action, said = modes.STOP, reply.stop
     elif reply.deny:
-        action, said = modes.DENY, reply.toast or reply.deny
+        action, said = modes.DENY, toast or reply.deny
     elif reply.ask and ledger.held:
-        action, said = ASK, reply.ask
+        action, said, toast = ASK, reply.ask, reply.ask
     else:
         return
     summary = " ".join(line for line in said.splitlines() if "loop-guard>" not in line).removeprefix("loopwatch: ")
     yield blank._replace(
         action=action,
-        toast=reply.toast,
+        toast=toast,
         note=reply.stop or reply.deny or reply.ask,
         summary=excerpt(summary, 300),
         evidence=((number, ledger.held),) if ledger.held else (),

@@ -33,6 +33,7 @@ _OPTIONS_WITH_VALUES = _TARGET_OPTIONS | names(
 )
 _NAME_TESTS = names("-name -iname -filter -include")
 _UNNAMED = "$input"  # Stands for the files that a program is given on its input.
+_NOT_FILE_DRIVES = ("env:", "variable:", "function:", "alias:")  # PowerShell's.
 _STREAMS = ("/dev/", "/proc/")
 
 
@@ -231,4 +232,5 @@ def _paths(words: list[str], folder: str) -> list[str]:
 
 
 def _effects(words: list[str], folder: str, kind: str, *, certain: bool = True) -> list[Effect]:
-    return [Effect(path, kind, certain=certain) for path in _paths(words, folder) if not _is_stream(path)]
+    files = [word for word in words if not word.lower().startswith(_NOT_FILE_DRIVES)]
+    return [Effect(path, kind, certain=certain) for path in _paths(files, folder) if not _is_stream(path)]

@@ -31,12 +31,6 @@ class Measurements:
         self.look: Look | None = None
 
 
-def pin(path: str, project: str) -> Terms:
-    from loopwatch.contracts import pinning
-
-    return pinning.pin(path, project)
-
-
 def measure(ledger: Ledger, client: str, config_folder: str) -> Measurements:
     """`ledger` is only read: nothing of it is saved."""
     terms, hook, mirror = ledger.terms, ledger.hook, ledger.books.mirror
@@ -84,6 +78,7 @@ def enforce(ledger: Ledger, pinned: Terms, client: str, measured: Measurements, 
 
         calls.before(ledger, hook.pending)
     _turn(ledger)
+    ledger.work["call_underway"] = hook.moment == BEFORE_TOOL
     ledger.run["latest_session"] = hook.session_id
     ledger.run["heard_at"] = ledger.work["heard_at"] = ledger.now
     if hook.moment != MAY_STOP:
@@ -102,7 +97,7 @@ def _recover(ledger: Ledger) -> None:
         work.owe_all(ledger.terms, ledger.work, "its record was lost")
         ledger.toast(budgets.spent_reason(ledger.terms, ledger.run))
     elif mirror.records and mirror.restored:
-        ledger.toast(f"the working state was lost or damaged. The {title} carries on from its spare copy.")
+        ledger.admit_gap("restored", f"the working state was lost or damaged. The {title} goes on from its spare copy.")
 
 
 def _join(ledger: Ledger, pinned: Terms, client: str) -> None:
@@ -134,7 +129,9 @@ def _keep_time(ledger: Ledger) -> None:
     moment = hook.moment if hook.agent_id is None else None
     opens = moment == SESSION_START and not hook.events  # With events, it is a compaction.
     if opens or moment == TURN_START:
-        work.note_pause(ledger.work, ledger.now)
+        # In an unattended run, a call that never ended, or another session's, may have changed files since.
+        if not (ledger.named_run and ledger.work["call_underway"]):
+            work.note_pause(ledger.work, ledger.now)
     elif last is not None:
         budgets.spend(ledger.run, budgets.MINUTES, max(0, ledger.now - last) / 60)
     ledger.session["clock"] = None if opens or moment == STOP else ledger.now

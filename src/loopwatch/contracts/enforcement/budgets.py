@@ -30,7 +30,10 @@ class Halt:
 
 
 def dollars(number: float) -> str:
-    return f"${number:.2g}" if 0.0001 <= number < 0.01 else f"${number:,.2f}"
+    """To the cent, or to two figures below ten cents."""
+    if 0.000001 <= number < 0.095:
+        return f"${float(f'{number:.2g}'):.7f}".rstrip("0")
+    return f"${number:,.2f}"
 
 
 def amount(budget: str, number: float) -> str:

@@ -6,6 +6,9 @@ from loopwatch.contracts.command_lines.effects import RESTORED, Effect
 from loopwatch.contracts.command_lines.parts import Line, Part, program
 from loopwatch.contracts.enforcement.places import fits, reached
 from loopwatch.contracts.enforcement.state import PinnedGate, Terms
+from loopwatch.core.shell import QUIET
+
+_MOST_WRAPPER_WORDS = 8
 
 
 def holding(terms: Terms, tool: str, lines: list[Line], effects: list[Effect]) -> str:
@@ -27,8 +30,11 @@ def holding(terms: Terms, tool: str, lines: list[Line], effects: list[Effect]) -
 
 
 def _runs(part: Part, pattern: list[str]) -> bool:
-    wanted = program(pattern)
-    return any(fits(program(words), wanted) and _has_arguments(words[1:], pattern[1:]) for words in part.invocations())
+    wanted, invocations = program(pattern), part.invocations()
+    if len(pattern) > 1 and part.program not in QUIET:
+        # No list holds every program that runs another, and two words in a row are seldom there by chance.
+        invocations += [part.words[at:] for at in range(1, min(len(part.words), _MOST_WRAPPER_WORDS))]
+    return any(fits(program(words), wanted) and _has_arguments(words[1:], pattern[1:]) for words in invocations)
 
 
 def _has_arguments(arguments: list[str], pattern: list[str]) -> bool:

@@ -106,6 +106,7 @@ class WorkRecord(TypedDict):
     edits: int  # How many calls have visibly changed the project.
     owed: dict[str, str]  # For each check that has yet to pass, why its last attempt did not count.
     heard_at: float
+    call_underway: bool  # The latest hook announced a call.
     check_began: float
     checking: list[tuple[float, float]]  # The latest spans of time in which a call ran a check and nothing else.
     idle: list[tuple[float, float]]  # The latest spans of time between turns.
@@ -208,6 +209,7 @@ class Books:
             edits=0,
             owed={},
             heard_at=0,
+            call_underway=False,
             check_began=0,
             checking=[],
             idle=[],

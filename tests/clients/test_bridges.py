@@ -30,7 +30,7 @@ def bridged(request, sandbox):
 
 
 def bind(client, **clauses):
-    contract = {"contract_version": 1, "budgets": {"tool_calls": 50}} | clauses
+    contract = {"contract_version": 2, "budgets": {"tool_calls": 50}} | clauses
     (client.sandbox.project / "loop.json").write_text(json.dumps(contract))
     client.sandbox.configure('contract = "loop.json"')
     client.install()

@@ -201,3 +201,17 @@ def test_codex_entries_go_last_and_stay_the_same(sandbox):
     write(path, document)
     assert actions(sandbox.json("install", "--client", "codex")) == {"codex": "unchanged"}
     assert "moved up" in sandbox.run("uninstall").stdout
+
+
+@pytest.mark.parametrize(("client", "name"), [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json")])
+def test_a_file_that_links_to_itself_is_named(sandbox, client, name):
+    (path := sandbox.home / name).parent.mkdir()
+    path.symlink_to(path)
+    for command, code in (("install", 2), ("uninstall", 2), ("doctor", 1)):
+        result = sandbox.run(command, "--client", client)
+        assert (result.returncode, "symbolic links" in result.stdout + result.stderr) == (code, True)
+
+
+def test_the_before_tool_event_can_be_asked_for(sandbox, settings):
+    sandbox.json("install", "--client", "claude-code", "--before-tool")
+    assert "--no-before-tool" not in ours(settings)["PreToolUse"]

@@ -20,25 +20,20 @@ class FileUpdate(NamedTuple):
 
 def plan_install(machine: Machine, client: Registration, scope: str) -> FileUpdate:
     file = _read(machine, client, scope)
-    events = machine.events(client)
-    matchers = machine.narrow_matchers(client)
+    events, matchers = machine.events(client), machine.narrow_matchers(client)
     before_every_tool = client.before_tool in events and client.before_tool not in matchers
     command = machine.command(client, scope, before_tool=before_every_tool)
     notes = _version_notes(client)
-    plugin = client.plugin(machine.project)
-    if plugin and plugin.for_user and plugin.finds_package and scope != "project":
+    if scope != "project" and _plugin_serves_user(machine, client):
         events = [event for event in events if event not in client.events]
         notes.append("The loopwatch plugin is on, so only what it lacks is registered here.")
     merged = file.with_only({event: client.entry(event, command, matchers.get(event, "*")) for event in events})
-    if scope == "project":
-        found = "" if find_program("loopwatch") else " It is not on your PATH now."
-        notes.append(f"These hooks run `loopwatch` from PATH, and do nothing for anyone without it.{found}")
-        notes.append(client.project_trust or f"{client.title} runs a project's hooks only once you trust the folder.")
-    if scope == "local":
-        notes.append("This file holds paths of this machine: keep it out of version control.")
-    if not before_every_tool and any(e.event == client.before_tool and e.for_every_tool for e in file.ours()):
-        change = "now runs for fewer tools" if client.before_tool in events else "is taken out"
-        notes.append(f"{client.before_tool} {change}, since no setting in force here refuses calls.")
+
+    notes += _scope_notes(client, scope)
+    ran_before_every_tool = any(entry.event == client.before_tool and entry.for_every_tool for entry in file.ours())
+    if ran_before_every_tool and not before_every_tool:
+        fate = "now runs for fewer tools" if client.before_tool in events else "is taken out"
+        notes.append(f"{client.before_tool} {fate}, since no setting here refuses calls. --before-tool keeps it.")
     if file.has_bom and not client.reads_bom:
         notes.append(f"{client.title} cannot read a file that starts with a byte order mark: save it without one.")
     notes += _other_scope_notes(machine, client, scope)
@@ -55,12 +50,18 @@ def plan_uninstall(machine: Machine, client: Registration, scope: str) -> FileUp
         notes.append(f"The loopwatch plugin is still on. To remove it: {client.program} plugin uninstall loopwatch")
     if not file.holds_ours:
         return FileUpdate(file, file.saved, "unchanged", [], notes)
-    stripped = file.with_only({})
-    if client.approval and list(stripped.entries()) != [e for e in file.entries() if e not in file.ours()]:
+    stripped, ours = file.with_only({}), file.ours()
+    theirs = [entry for entry in file.entries() if entry not in ours]
+    if client.approval and list(stripped.entries()) != theirs:
         notes.append(f"Hooks that came after ours have moved up. {client.approval}")
-    events = list(dict.fromkeys(entry.event for entry in file.ours()))
+    events = list(dict.fromkeys(entry.event for entry in ours))
     content = None if client.bridge else _as_before(machine, client, stripped, events)
     return FileUpdate(file, content, "removed", events, notes)
+
+
+def _plugin_serves_user(machine: Machine, client: Registration) -> bool:
+    plugin = client.plugin(machine.project)
+    return plugin is not None and plugin.for_user and plugin.finds_package
 
 
 def _as_before(machine: Machine, client: Registration, stripped: HooksFile, events: list[str]) -> bytes | None:
@@ -69,16 +70,27 @@ def _as_before(machine: Machine, client: Registration, stripped: HooksFile, even
     Taking them out also takes out a list or a file that this leaves empty. If the person had that empty list or file
     before we installed, the latest backup without our hooks shows it, and its bytes are given back.
     """
-    entry = client.entry("", machine.command(client, "project", before_tool=True))
-    for path in backups_of(stripped.path, machine.state):
-        with suppress(RefusedError):
-            backup = client.read(path)
-            if backup.ours():
-                continue
-            if backup.with_only(dict.fromkeys(events, entry)).with_only({}).content == stripped.content:
-                return backup.saved
-        break
-    return None if stripped.text == client.new_file and not stripped.path.is_symlink() else stripped.content
+    with suppress(RefusedError):
+        backups = (client.read(path) for path in backups_of(stripped.path, machine.state))
+        if original := next((backup for backup in backups if not backup.ours()), None):
+            entry = client.entry("", machine.command(client, "project", before_tool=True))
+            installed_and_removed = original.with_only(dict.fromkeys(events, entry)).with_only({})
+            if installed_and_removed.content == stripped.content:
+                return original.saved
+    is_only_ours = stripped.text == client.new_file and not stripped.path.is_symlink()
+    return None if is_only_ours else stripped.content
+
+
+def _scope_notes(client: Registration, scope: str) -> list[str]:
+    if scope == "local":
+        return ["This file holds paths of this machine: keep it out of version control."]
+    if scope == "project":
+        missing = "" if find_program("loopwatch") else " It is not on your PATH now."
+        return [
+            f"These hooks run `loopwatch` from PATH, and do nothing for anyone without it.{missing}",
+            client.project_trust or f"{client.title} runs a project's hooks only once you trust the folder.",
+        ]
+    return []
 
 
 def _read(machine: Machine, client: Registration, scope: str) -> HooksFile:

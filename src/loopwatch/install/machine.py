@@ -28,9 +28,8 @@ class Machine:
     def files(self, client: Registration) -> dict[str, Path]:
         """The client's file for each scope. In the home folder, the "project" file would be the user's own."""
         files = client.files(self.project)
-        return {
-            scope: path for scope, path in files.items() if scope == "user" or path.resolve() != files["user"].resolve()
-        }
+        users_own = os.path.realpath(files["user"])
+        return {scope: path for scope, path in files.items() if scope == "user" or os.path.realpath(path) != users_own}
 
     def events(self, client: Registration) -> list[str]:
         """What should be registered with this client."""

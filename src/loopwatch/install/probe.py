@@ -41,14 +41,17 @@ def why_no_nudge(client: Registration, entry: Entry, variables: dict[str, str]) 
                     return f"it exits {result.returncode}, which can block the session: {_last_line(result.stderr)}"
                 if b"loop-guard" in result.stdout:
                     return None
-            # Without its guard, the command says what is wrong.
-            result = send([*command[:-1], command[-1].replace(" 2>/dev/null", "").replace(" 2>$null", "")], _FAILURES)
+            # Once more with stderr shown, so that the command can say what is wrong.
+            unguarded = command[-1].replace(" 2>/dev/null", "").replace(" 2>$null", "")
+            result = send([*command[:-1], unguarded], _FAILURES)
         except subprocess.TimeoutExpired:
             return f"it takes more than {TIMEOUT_SECONDS} s"
         except OSError as error:
             return f"{command[0]}: {error.strerror}"
         logged = [fault["message"] for fault in faults.recent(environment["LOOPWATCH_HOME"])]
-    return logged[-1] if logged else _last_line(result.stderr or result.stdout) or "it runs and says nothing"
+    if logged:
+        return logged[-1]
+    return _last_line(result.stderr or result.stdout) or "it runs and says nothing"
 
 
 def _last_line(output: bytes) -> str:

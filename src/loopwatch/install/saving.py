@@ -29,7 +29,7 @@ def backups_of(path: Path, state: Path) -> list[Path]:
 
 def save(file: ReadFile, content: bytes | None, state: Path) -> Path | None:
     """Write the file, or delete it for None. Returns the backup of what it held."""
-    target = file.path.resolve()
+    target = Path(os.path.realpath(file.path))
     try:
         if file.saved is not None and not (os.access(target, os.W_OK) and target.stat().st_mode & stat.S_IWUSR):
             raise RefusedError(f"cannot change {file.path}: it is read-only")

@@ -66,9 +66,11 @@ def output_of(result: Any) -> str:
     blocks = blocks_of(result)
     if len(blocks) > 1 and text(blocks[-1], "text").startswith("<loop-guard>"):
         blocks.pop()
-    return "\n".join(
-        text(block, "text") if "text" in block else f"[image, {len(text(block, 'data'))} bytes]" for block in blocks
-    )
+    return "\n".join(map(_block_text, blocks))
+
+
+def _block_text(block: dict[str, Any]) -> str:
+    return text(block, "text") if "text" in block else f"[image, {len(text(block, 'data'))} bytes]"
 
 
 def finished(call: Call) -> Call:

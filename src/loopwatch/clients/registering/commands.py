@@ -73,7 +73,9 @@ def is_ours(line: object) -> bool:
     found = _OURS.fullmatch(line.strip()) if isinstance(line, str) else None
     if not found:
         return False
-    return not found["script"] or PureWindowsPath(found["script"].strip("'\"")).name in ("loopwatch", "loopwatch.exe")
+    if not found["script"]:
+        return True  # It is `python -m loopwatch`.
+    return PureWindowsPath(found["script"].strip("'\"")).name in ("loopwatch", "loopwatch.exe")
 
 
 def find_program(name: str) -> str | None:
@@ -84,5 +86,8 @@ def find_program(name: str) -> str | None:
 
 
 def _quote_for_powershell(word: str) -> str:
-    # PowerShell takes curly quotes for straight ones.
-    return word if re.fullmatch(r"[\w-]+", word) else "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+    if re.fullmatch(r"[\w-]+", word):
+        return word
+    # A quote is escaped by doubling it. PowerShell takes curly quotes for straight ones.
+    escaped = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word)
+    return f"'{escaped}'"

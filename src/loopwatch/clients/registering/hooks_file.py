@@ -12,6 +12,7 @@ from loopwatch.clients.registering import json_text
 from loopwatch.clients.registering.commands import is_ours
 
 _SIZE_LIMIT = 5_000_000
+_GROUP_DEPTH = 3  # A group's place is "hooks", the event and an index.
 _EVERY_TOOL = (None, "", "*", ".*")
 
 
@@ -127,12 +128,12 @@ class HooksFile:
 def read_saved(path: Path) -> tuple[bytes | None, str]:
     """What is on disk, or None if there is no such file, and the same as text."""
     try:
-        if not path.exists():
-            return None, ""
-        if not path.is_file() or path.stat().st_size > _SIZE_LIMIT:
+        if path.stat().st_size > _SIZE_LIMIT or not path.is_file():
             raise RefusedError(f"cannot read {path}: it is not a file of at most {_SIZE_LIMIT // 1_000_000} MB")
         saved = path.read_bytes()
         return saved, saved.decode("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return None, ""
     except UnicodeDecodeError:
         raise RefusedError(f"cannot read {path}: it is not saved as UTF-8") from None
     except OSError as error:
@@ -149,7 +150,7 @@ def dig(value: Any, *keys: str) -> Any:
 def _update(text: str, entry: Entry, wanted: dict[str, Any]) -> str:
     """`wanted` is a group with one handler, or a bare handler."""
     if not entry.matches_as(wanted.get("matcher")):
-        return json_text.replace(text, entry.place[:3], wanted)
+        return json_text.replace(text, entry.place[:_GROUP_DEPTH], wanted)
     handler = wanted["hooks"][0] if "hooks" in wanted else wanted
     return text if entry.handler == handler else json_text.replace(text, entry.place, handler)
 
@@ -171,8 +172,8 @@ def _remove(text: str, place: json_text.Place) -> str:
     parent = place[:-1]
     if not parent or not json_text.is_empty(text, parent):
         return text
-    is_group_list = len(parent) > 3
-    return _remove(text, parent[:-1] if is_group_list else parent)
+    is_inside_group = len(parent) > _GROUP_DEPTH
+    return _remove(text, parent[:_GROUP_DEPTH] if is_inside_group else parent)
 
 
 def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
@@ -180,10 +181,12 @@ def _objects(items: object) -> list[tuple[int, dict[str, Any]]]:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    before, at = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :][:1]
-    if at == "/":
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith("/"):
         return "a comment, which this client does not allow"
-    return "a trailing comma" if before + at in (",}", ",]") else error.msg
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "a trailing comma"
+    return error.msg
 
 
 def _reject(constant: str) -> NoReturn:

@@ -24,7 +24,12 @@ class _Member(NamedTuple):
 
 def blank_comments(text: str) -> str:
     """Turn comments into spaces, so that every position and line number still holds."""
-    return _STRING_OR_COMMENT.sub(lambda hit: hit[0] if hit[0][0] == '"' else re.sub(r"[^\r\n]", " ", hit[0]), text)
+    return _STRING_OR_COMMENT.sub(_blank_if_comment, text)
+
+
+def _blank_if_comment(found: re.Match[str]) -> str:
+    is_string = found[0].startswith('"')
+    return found[0] if is_string else re.sub(r"[^\r\n]", " ", found[0])
 
 
 def value_at(text: str, place: Place) -> Any:
@@ -78,11 +83,16 @@ def remove(text: str, place: Place) -> str:
         comma = plain.index(",", members[-2].end)
         before = before[:comma] + before[comma + 1 :]
     trimmed = before.rstrip(_SPACE)
-    if blank_comments(trimmed + "x").endswith(" "):
-        # What follows must not slide into this line comment.
+    if _ends_in_line_comment(trimmed):
+        # What follows must stay on another line, or it would become part of the comment.
         return (trimmed if after[0] in "\r\n" else before) + after
     is_left_empty = trimmed[-1] + after.lstrip(_SPACE)[0] in ("{}", "[]")
     return trimmed + (after.lstrip(_SPACE) if is_left_empty else after)
+
+
+def _ends_in_line_comment(text: str) -> bool:
+    """A character added to such a text would be blanked too."""
+    return blank_comments(text + "x").endswith(" ")
 
 
 def _find(plain: str, place: Place) -> _Member:

@@ -23,9 +23,6 @@ class HealthCheck(NamedTuple):
     fix: str = ""
 
 
-Finding = HealthCheck  # Its former name, until every module uses the new one.
-
-
 class Plugin(NamedTuple):
     """loopwatch installed through the client's own plugin system."""
 
@@ -85,7 +82,9 @@ def folder_from(variable: str, default: Path) -> Path:
 def last_to_set(files: list[HooksFile], *keys: str, to: bool) -> HooksFile | None:
     """The file that has the last word on a switch, if it sets it this way."""
     deciding = [file for file in files if file.setting(*keys) is not None]
-    return deciding[-1] if deciding and deciding[-1].setting(*keys) is to else None
+    if deciding and deciding[-1].setting(*keys) is to:
+        return deciding[-1]
+    return None
 
 
 def hooks_all_disabled(files: list[HooksFile]) -> Iterator[HealthCheck]:

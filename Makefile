@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := tests/clients/node_modules/.package-lock.json
 
-.PHONY: demo test lint test-clients bench bench-detection
+.PHONY: demo test lint test-clients test-judge-model bench bench-detection
 
 demo: .venv/.installed
 	@$(BIN)/loopwatch demo
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 
 test-clients: .venv/.installed-dev $(CLIENTS)
 	$(BIN)/pytest -q -n 2 tests/clients
+
+test-judge-model: .venv/.installed-dev
+	$(BIN)/pip install -q --disable-pip-version-check gguf huggingface_hub safetensors
+	$(BIN)/python -m benchmarks.judge_small_model
 
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.hook_speed
@@ -38,7 +42,11 @@ bench-detection: .venv/.installed-bench
 	$(BIN)/pip install -q --disable-pip-version-check -e ".[dev]"
 	@touch $@
 
-.venv/.installed-bench: .venv/.installed-dev
+.venv/.installed-test-judge-model: .venv/.installed-dev
+	$(BIN)/pip install -q --disable-pip-version-check gguf huggingface_hub safetensors
+	$(BIN)/python -m benchmarks.judge_small_model
+
+bench: .venv/.installed-dev
 	$(BIN)/pip install -q --disable-pip-version-check unwedge==0.2.0
 	@touch $@
 

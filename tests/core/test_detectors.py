@@ -12,6 +12,7 @@ from tests.sandbox import FIXTURES
 CASES = [json.loads(line) for line in (FIXTURES / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
 LISTING = "\n".join(f"src/orchard/module_{name}.py" for name in "abcdefghijklmnop")
 SENTENCE = "So the lock belongs in the caller, or perhaps not. "
+VERBS = ("Run", "Apply", "Please run", "Retry")
 FLIP = ("    return subtotal", "    return subtotal + fee")
 
 # For each detector: a loop, and the call at which it is reported.
@@ -23,6 +24,15 @@ LOOPS = {
     "edit_revert": (rounds(4, lambda n: [edit(*FLIP[:: (-1) ** n]), fail(error=f"{n} failed")]), 7),
     "rework": ([tweak(number) for number in range(1, 5)], 4),
     "no_op": ([run("true"), run(":"), run("echo waiting", "waiting"), run("sleep 0")], 4),
+    "unanswered": ([run(line, f"Cloning...\n{line}") for line in ("ls", "pwd", "make", "git log", "cat a")], 5),
+    "respawning": (
+        [tool("Agent", f"I could not: error {n}", prompt=f"{verb} the migrations") for n, verb in enumerate(VERBS)],
+        4,
+    ),
+    "rewording": (
+        [tool("Grep", "No matches", pattern=f"retry.{{0,{n}}}limit.*queue") for n in "abcdef"],
+        6,
+    ),
     "polling": ([tool("BashOutput", f"running at 10:00:{second}", bash_id="b1") for second in range(10, 16)], 6),
     "identical_calls": (
         [

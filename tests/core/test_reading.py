@@ -12,7 +12,6 @@ from loopwatch.core.events import Call, Text
 from loopwatch.core.observation import observe
 from loopwatch.core.periods import longest_repetition
 from loopwatch.core.safe_text import excerpt
-from loopwatch.core.traits import traits_of
 from loopwatch.core.watch import LoopWatch
 from tests.core.calls import alerts, fail, fresh_edit, read, run, write
 from tests.sandbox import REPOSITORY
@@ -89,6 +88,9 @@ def test_failure_is_read_from_the_output_too(call, failed):
     ("command", "writes"),
     [
         ("sed -i 's/a/b/' a.py", True),
+        ("sed -ri 's/a/b/' a.py", True),
+        ("find . -name '*.py' -exec sed -i s/a/b/ {} +", True),
+        ("find . -name '*.py' -exec grep -i a {} +", False),
         ("cat > a.py <<'E'\nx = 1\nE", True),
         ("cd src && sudo mv a b", True),
         ("git -C repo checkout a.py", True),
@@ -102,7 +104,7 @@ def test_failure_is_read_from_the_output_too(call, failed):
     ],
 )
 def test_which_commands_visibly_write(command, writes):
-    assert traits_of(command).writes is writes
+    assert observe(run(command)).changes is writes
 
 
 @pytest.mark.parametrize(

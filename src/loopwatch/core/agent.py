@@ -28,7 +28,7 @@ class Agent:
         self.loops = state["loops"]
         self.dead_ends = state["dead_ends"]
         self._call_ids = state["call_ids"]
-        self._known = Known(*state["known"])
+        self._lines, self._words = Known(*state["known_lines"]), Known(*state["known_words"])
         self._detectors = [
             detector(settings, state["detectors"].get(detector.name, {}))
             for detector in DETECTORS
@@ -43,8 +43,9 @@ class Agent:
             loops=self.loops,
             call_ids=self._call_ids,
             dead_ends=self.dead_ends,
-            known=self._known.dump(),
-            detectors={detector.name: detector.state for detector in self._detectors if detector.state},
+            known_lines=self._lines.dump(),
+            known_words=self._words.dump(),
+            detectors={detector.name: detector.dump() for detector in self._detectors},
         )
 
     def has_seen(self, call_id: str | None) -> bool:
@@ -59,7 +60,7 @@ class Agent:
         is_repeat = len(between) < len(self.steps)
         if seen.waits and is_repeat and any(step.kind == EDIT and step.changes for step in between):
             seen = seen._replace(waits=False)  # A pause in each round of patching does not make the round a poll.
-        self.steps.append(assess(seen, number, between, self._known))
+        self.steps.append(assess(seen, number, self.steps, self._lines, self._words))
         del self.steps[:-_MOST_STEPS]
         dead_ends.track(self.dead_ends, seen)
         findings = {}
@@ -76,12 +77,12 @@ class Agent:
     def on_turn(self, at: float | None) -> None:
         if self.steps:
             dead_ends.age(self.dead_ends)
-        self.steps, self._known = [], Known()
+        self.steps, self._lines, self._words = [], Known(), Known()
         for detector in self._detectors:
             detector.on_turn(at)
 
     def on_compact(self) -> None:
-        self._known = Known()
+        self._lines, self._words = Known(), Known()
         for detector in self._detectors:
             detector.on_compact()
 

@@ -6,15 +6,16 @@ from zlib import crc32
 
 from loopwatch.core.hashing import digest, encode
 from loopwatch.core.paths import normalise
+from loopwatch.core.tools import NEW_KEYS, OLD_KEYS, PATCH_KEYS, first_text, path_argument
+
+__all__ = ["Change", "change_of", "changes_of", "first_text", "patch_changes"]
 
 MEANINGFUL_LENGTH = 12
+MOST_CHANGES = 200
 _MOST_CHARACTERS = 200_000
-_MOST_CHANGES = 200
-_PATH_KEYS = ("file_path", "notebook_path", "path")
-_OLD_KEYS = ("old_string", "old_source", "old_str", "old_text", "oldText")
-_NEW_KEYS = ("new_string", "new_source", "new_str", "new_text", "newText", "replacement", "content", "file_text")
-_EDIT_VERBS = ("edit", "write", "patch", "replace", "insert")
-_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ")
+_NUMERALS = b"0123456789.-_"
+_ADD, _UPDATE, _DELETE = "*** Add File: ", "*** Update File: ", "*** Delete File: "
+_HUNK_ENDS = ("***", "@@", "diff --git ", "--- a/", "--- /dev/null", "+++ ")
 
 
 class Change(NamedTuple):
@@ -26,66 +27,56 @@ class Change(NamedTuple):
     old_lines: frozenset[int]  # Meaningful lines only.
     new_lines: frozenset[int]
     whole: bool = False  # It rewrites the whole file.
+    tunes: bool = False  # It changes only numbers.
 
 
-def first_text(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
-    for key in keys:
-        if isinstance(value := arguments.get(key), str):
-            return value
-    return None
+def _meaningful(text: str, shortest: int) -> frozenset[int]:
+    lines = map(bytes.strip, encode(text[:_MOST_CHARACTERS]).splitlines())
+    return frozenset([crc32(line) for line in lines if len(line) >= shortest])
 
 
-def path_argument(arguments: Mapping[str, Any]) -> str:
-    return first_text(arguments, _PATH_KEYS) or ""
-
-
-def _meaningful(text: str) -> frozenset[int]:
-    lines = map(str.strip, text[:_MOST_CHARACTERS].splitlines())
-    return frozenset(crc32(encode(line)) for line in lines if len(line) >= MEANINGFUL_LENGTH)
-
-
-def _change(path: str, old: str | None, new: str, *, whole: bool = False) -> Change:
+def change_of(
+    path: str, old: str | None, new: str, *, whole: bool = False, shortest: int = MEANINGFUL_LENGTH
+) -> Change:
     before = "" if old is None else digest(old)
-    return Change(path, before, digest(new), _meaningful(old or ""), _meaningful(new), whole)
+    tunes = old is not None and encode(old).translate(None, _NUMERALS) == encode(new).translate(None, _NUMERALS)
+    return Change(path, before, digest(new), _meaningful(old or "", shortest), _meaningful(new, shortest), whole, tunes)
 
 
-def _patch_changes(patch: str, cwd: str) -> Iterator[Change]:
+def patch_changes(patch: str, cwd: str) -> Iterator[Change]:
+    """A change for each hunk of a unified diff, or of a `*** Begin Patch` text."""
     path, whole = "", False
     old: list[str] = []
     new: list[str] = []
-    for line in [*patch.splitlines(), "***"]:
-        if not line.startswith(("***", "@@")):
+    for line in [*patch[:_MOST_CHARACTERS].splitlines(), "***"]:
+        if not line.startswith(_HUNK_ENDS):
             if not line.startswith("+"):
                 old.append(line[1:])
             if not line.startswith("-"):
                 new.append(line[1:])
             continue
         if path and old != new:
-            yield _change(path, None if whole else "\n".join(old), "\n".join(new), whole=whole)
+            yield change_of(path, None if whole else "\n".join(old), "\n".join(new), whole=whole)
         old, new = [], []
-        if line.startswith(_PATCH_HEADERS):
-            path, whole = normalise(line.partition(": ")[2].strip(), cwd), line.startswith("*** Add")
-            if line.startswith("*** Delete"):
-                yield _change(path, None, "")
+        if line.startswith("+++ "):
+            path, whole = normalise(line[4:].partition("\t")[0].removeprefix("b/"), cwd), False
+        elif line.startswith((_ADD, _UPDATE, _DELETE)):
+            path, whole = normalise(line.partition(": ")[2].strip(), cwd), line.startswith(_ADD)
+            if line.startswith(_DELETE):
+                yield change_of(path, None, "")
 
 
-def changes_of(tool: str, arguments: Mapping[str, Any], cwd: str) -> list[Change]:
-    """What a call does to files. Empty for a call that is no edit."""
-    name = tool.lower()
-    if not any(verb in name for verb in _EDIT_VERBS):
-        return []
-    patch = first_text(arguments, ("input", "patch")) or ""
-    if "*** Begin Patch" in patch[:100]:
-        return list(_patch_changes(patch[:_MOST_CHARACTERS], cwd))[:_MOST_CHANGES]
+def changes_of(arguments: Mapping[str, Any], cwd: str, *, whole: bool) -> list[Change]:
+    """What a call to an editing tool does to files."""
     if not (path := path_argument(arguments)):
-        return []
+        return list(patch_changes(first_text(arguments, PATCH_KEYS) or "", cwd))[:MOST_CHANGES]
     path = normalise(path, cwd)
     parts = arguments.get("edits")
     parts = [part for part in parts if isinstance(part, Mapping)] if isinstance(parts, list) else [arguments]
     changes = []
-    for part in parts[:_MOST_CHANGES]:
-        old, new = first_text(part, _OLD_KEYS), first_text(part, _NEW_KEYS)
+    for part in parts[:MOST_CHANGES]:
+        old, new = first_text(part, OLD_KEYS), first_text(part, NEW_KEYS)
         if new is None:
             new = repr(sorted(part.items()))
-        changes.append(_change(path, old, new, whole=old is None and "write" in name))
+        changes.append(change_of(path, old, new, whole=whole and old is None))
     return changes

@@ -25,9 +25,11 @@ from loopwatch.core.agent import Agent, Findings
 from loopwatch.core.alerts import Alert, Loop
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call, Compact, Event, Notification, Text, Turn
+from loopwatch.core.novelty import suspicion
 from loopwatch.core.observation import OTHER, Observation, observe
 from loopwatch.core.settings import LOG, complete
 from loopwatch.core.state import Step
+from loopwatch.core.traits import Traits
 
 _MOST_AGENTS = 200
 
@@ -110,8 +112,7 @@ class Engine:
 
     def suspicion(self, agent_id: str | None = None) -> float:
         """From 0 to 1: how much the latest calls look like a loop, though no rule may be sure of one."""
-        recent = self._agent(agent_id).steps[-8:]
-        return sum(step.stale or step.failed for step in recent) / 8
+        return suspicion(self._agent(agent_id).steps)
 
     def hand_over(self, agent_id: str | None) -> str:
         """The note that tells a compacted agent what has already failed, or ""."""
@@ -191,12 +192,19 @@ def _as_fresh_work(seen: Observation, number: int) -> Observation:
     """An ignored call is never a repeat, but it may still be what changed between two others."""
     unique = f"ignored {number}"
     return seen._replace(
+        call=seen.call._replace(tool="", input={}),
         kind=OTHER,
         signature=unique,
         result=unique,
-        lines=frozenset((-number,)),
+        lines=frozenset((number,)),
         paths=(),
         edits=[],
+        words={number},
+        sketch=[],
+        traits=Traits(),
+        command="",
+        causes=(),
+        cause_keys=[],
         failed=False,
         no_op=False,
     )

@@ -11,7 +11,7 @@ Tools that mean the same everywhere have one name and one set of arguments:
     apply_patch        input (a `*** Begin Patch` text)
     Agent              starts a subagent
 
-Any other tool keeps its own name and arguments.
+Any other tool keeps its own name and arguments, by which `tools` tells its kind.
 """
 
 from collections.abc import Mapping
@@ -39,6 +39,7 @@ class Call(NamedTuple):
     cwd: str = ""
     duration_ms: float | None = None
     at: float | None = None  # When it ended, in seconds since the epoch.
+    kind: str = ""  # "shell", "read", "edit", "write" or "other", where its arguments do not tell.
 
 
 class Text(NamedTuple):

@@ -2,7 +2,7 @@
 
 from zlib import adler32, crc32
 
-_SEPARATORS = bytes(byte if chr(byte).isalnum() or byte > 127 else 32 for byte in range(256))
+_WORDS_IN_LOWER_CASE = bytes(byte if chr(byte).isalnum() or byte > 127 else 32 for byte in range(256)).lower()
 
 
 def encode(text: str) -> bytes:
@@ -19,5 +19,6 @@ def line_hashes(data: bytes) -> list[int]:
     return list(map(crc32, filter(None, map(bytes.strip, data.splitlines()))))
 
 
-def word_hashes(text: str) -> set[int]:
-    return set(map(crc32, encode(text).translate(_SEPARATORS).split()))
+def word_hashes(data: bytes) -> set[int]:
+    """A hash for each word, whatever its case."""
+    return set(map(crc32, data.translate(_WORDS_IN_LOWER_CASE).split()))

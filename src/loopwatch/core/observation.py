@@ -4,27 +4,32 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from loopwatch.core import output
-from loopwatch.core.edits import Change, changes_of, first_text, path_argument
+from loopwatch.core import failure, output, shell, tools
+from loopwatch.core.causes import Cause, Key
+from loopwatch.core.edits import Change, changes_of
 from loopwatch.core.events import Call
-from loopwatch.core.hashing import digest, word_hashes
+from loopwatch.core.failure import Verdict
+from loopwatch.core.hashing import digest, encode, line_hashes, word_hashes
 from loopwatch.core.paths import normalise, relative
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.tools import EDIT, OTHER, READ, SHELL, WRITE, first_text
 from loopwatch.core.traits import Traits, traits_of
 
-SHELL, READ, EDIT, OTHER = "shell", "read", "edit", "other"
+__all__ = ["CAUSE", "EDIT", "OTHER", "READ", "SHELL", "SHELL_TOOLS", "Observation", "observe"]
+
 SHELL_TOOLS = ("Bash", "PowerShell")
 CAUSE = "cause:"  # Opens the pattern of a failure.
-WAIT_SECONDS = 2  # A shorter pause is no wait.
 
+_WAIT_SECONDS = 2  # A shorter pause is no wait.
+_COMMAND_WAIT_SECONDS = 10  # A command takes a while to start, even when it does not wait.
 _LABEL_ARGUMENTS = frozenset(("description", "explanation", "instruction", "justification", "reason", "intent"))
 _SHOWN_ARGUMENTS = ("pattern", "query", "url", "file_path", "path")
-_LOOK_WORDS = ("read", "search", "grep", "glob", "find", "list", "get", "fetch", "view")
-_POLL_WORDS = ("output", "poll", "status", "wait", "stdin", "sleep", "monitor", "background", "read_bash")
 _WAIT_ARGUMENTS = ("wait", "timeout", "delay", "yield_time", "duration", "seconds")
 _NO_TRAITS = Traits()
-_COMMAND_WAIT_SECONDS = 10  # A command takes a while to start, even when it does not wait.
 _MOST_COMMAND = 20_000
+_MOST_WORD_BYTES = 2_000
+_STOCK_WORDS = 200  # What a client may add to a command's output.
+_MOST_KEYS = 8
 _SKETCH_SIZE = 16
 _to_json = json.JSONEncoder(sort_keys=True, default=repr).encode
 
@@ -36,17 +41,24 @@ class Observation(NamedTuple):
     signature: str  # Equal for calls that ask the same.
     result: str  # Equal for outputs that differ only in noise and order. A command's includes its folder.
     lines: frozenset[int]
-    sketch: list[int]  # A sample of the arguments' words, to tell how alike two calls are.
+    words: set[int]  # Of the output. Empty for a read or an edit.
+    sketch: list[int]  # A sample of the words that it asks with, to tell how alike two calls are.
     label: str  # Short and masked: fit to store and to show.
     command: str
     traits: Traits
-    paths: tuple[str, ...]
-    edits: list[Change]
+    paths: tuple[str, ...]  # The files that a tool reads or edits. Empty for a command.
+    edits: list[Change]  # By an editing tool or by a command.
     failed: bool  # By its exit code or by what it printed.
-    error_line: str
+    passed: bool  # A test runner or a checker says that nothing failed.
+    causes: tuple[Cause, ...]
+    cause_keys: list[Key]  # Of the first few causes.
+    failed_count: int | None  # The tool's own totals.
+    passed_count: int | None
+    error_line: str  # The first cause, fit to show.
     cut: bool  # A failure that is not all there: cut short, or sent to a file.
     changes: bool  # A successful edit, or a command that visibly writes files.
     looks: bool  # It only shows things.
+    searches: bool
     polls: bool
     waits: bool
     no_op: bool
@@ -54,15 +66,93 @@ class Observation(NamedTuple):
     @property
     def pattern(self) -> str:
         """A key for what this call met or did, which is the same in every session."""
-        if self.failed and self.kind != EDIT:
-            return CAUSE + digest(self.error_line)
         if self.kind == EDIT:
             return "file:" + digest(self.paths[0])
-        return "call:" + self.signature
+        return cause_pattern(self.cause_keys[0]) if self.cause_keys else "call:" + self.signature
 
     def show(self, path: str) -> str:
         """One of its paths, fit to show."""
         return excerpt(relative(path, self.call.cwd), 100)
+
+
+def cause_pattern(key: Key) -> str:
+    """A named test is one cause whichever part of its assertion a view shows."""
+    subject, _, _, opening = key
+    return CAUSE + digest(f"{subject} {opening[:2]}" if subject else str(key))
+
+
+def observe(call: Call) -> Observation:
+    if not call.refused and failure.never_ran(call):
+        call = call._replace(refused=True)
+    kind, command, traits, edits = _what_it_does(call)
+    paths = _paths(call, kind, edits)
+    arguments = _arguments_text(call, command, paths)
+    polls = traits.polls or (kind == OTHER and tools.polls(call.tool))
+    verdict = _verdict(call, kind, traits, polls)
+    failed = verdict.failed
+    shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
+    shown = output.comparable(output.body(call.output) if command else call.output, noisy=not shows_files, ids=failed)
+    lines = line_hashes(shown)
+    looks = traits.looks or kind == READ or (kind == OTHER and tools.looks(call.tool))
+    terms = (traits.terms or tools.search_terms(call.input)) if looks else ""
+    return Observation(
+        call=call,
+        tool=call.tool[:60] if call.tool.isalpha() else excerpt(call.tool, 60),
+        kind=kind,
+        signature=digest(f"{call.tool} {arguments}"),
+        result=_result(call, kind, lines, failed),
+        lines=frozenset(lines),
+        words=_words(kind, shown, arguments),
+        sketch=_sketch(call, terms.rpartition("/")[2] or arguments),
+        label=_label(call, command, paths if kind != OTHER else (), traits.writes),
+        command=command,
+        traits=traits,
+        paths=paths,
+        edits=edits,
+        failed=failed,
+        passed=verdict.passed,
+        causes=verdict.causes,
+        cause_keys=[cause.key() for cause in verdict.causes[:_MOST_KEYS]],
+        failed_count=verdict.failed_count,
+        passed_count=verdict.passed_count,
+        error_line=_error_line(call, verdict),
+        cut=failed and (not lines or output.is_cut(call.output)),
+        changes=traits.writes or (kind == EDIT and not failed),
+        looks=looks,
+        searches=bool(terms),
+        polls=polls,
+        waits=_waits(call, kind, traits, polls),
+        no_op=traits.no_op and traits.sleeps < _WAIT_SECONDS and len(call.output) <= len(command) + _STOCK_WORDS,
+    )
+
+
+def _what_it_does(call: Call) -> tuple[str, str, Traits, list[Change]]:
+    """Its kind, its command line, that line's traits, and its edits."""
+    kind = tools.kind_of(call)
+    if kind in (EDIT, WRITE) and (edits := changes_of(call.input, call.cwd, whole=kind == WRITE)):
+        return EDIT, "", _NO_TRAITS, edits
+    if kind == SHELL and (command := tools.command_argument(call.input)):
+        simples = shell.split(command[:_MOST_COMMAND])
+        traits = traits_of(command[:_MOST_COMMAND], simples)
+        if not traits.writes:
+            return SHELL, command, traits, []
+        from loopwatch.core.shell_edits import shell_changes  # Most hooks never need it.
+
+        return SHELL, command, traits, shell_changes(simples, call.cwd)
+    return READ if kind == READ else OTHER, "", _NO_TRAITS, []
+
+
+def _verdict(call: Call, kind: str, traits: Traits, polls: bool) -> Verdict:
+    if kind == SHELL or (polls and not call.error):
+        return failure.of_output(call, traits)
+    return failure.of_tool(call, shows_a_file=kind == READ)
+
+
+def _paths(call: Call, kind: str, edits: list[Change]) -> tuple[str, ...]:
+    if kind == EDIT:
+        return tuple(dict.fromkeys(change.path for change in edits))
+    path = tools.path_argument(call.input) if kind != SHELL else ""
+    return (normalise(path, call.cwd),) if path else ()
 
 
 def _arguments_text(call: Call, command: str, paths: tuple[str, ...]) -> str:
@@ -89,55 +179,6 @@ def _label(call: Call, command: str, paths: tuple[str, ...], writes: bool) -> st
     return excerpt(f"{call.tool} {subject}", 100)
 
 
-def _asks_to_wait(arguments: Mapping[str, Any]) -> bool:
-    if arguments.get("block") is False:
-        return False
-    for key, value in arguments.items():
-        if isinstance(value, int | float) and any(word in key.lower() for word in _WAIT_ARGUMENTS):
-            in_milliseconds = key.lower().endswith("ms") or value >= 1000
-            if value is True or value >= WAIT_SECONDS * (1000 if in_milliseconds else 1):
-                return True
-    return arguments.get("block") is True
-
-
-def _failure(call: Call, kind: str, traits: Traits) -> tuple[bool, str]:
-    """Whether the call failed, and the line that says why."""
-    if kind != SHELL:
-        # The first line is the reason; the rest may quote the file.
-        first = call.output[:1200].lstrip().partition("\n")[0]
-        failed = bool(call.error) or (kind != READ and first.lower().startswith(("error:", "failure:", "failed to ")))
-        return failed, excerpt(first, 160) if failed else ""
-    if not call.error and traits.looks and len(call.output) > 300:
-        return False, ""  # An error in a log that it shows is not its own.
-    reported = output.failure_lines(call.output)
-    if reported and not call.error and output.ends_in_a_pass(call.output):
-        return False, ""  # Tests of error handling print errors.
-    answered = traits.searches and not reported and (traits.looks or not output.body(call.output).strip())
-    if reported or (call.error and not answered):
-        return True, output.error_line(call.output, reported)
-    return False, ""
-
-
-def _kind(call: Call, command: str, edits: list[Change]) -> str:
-    if command:
-        return SHELL
-    if edits:
-        return EDIT
-    return READ if call.tool == "Read" else OTHER
-
-
-def _paths(call: Call, kind: str, edits: list[Change]) -> tuple[str, ...]:
-    if kind in (READ, OTHER) and (path := path_argument(call.input)):
-        return (normalise(path, call.cwd),)
-    return tuple(dict.fromkeys(change.path for change in edits))
-
-
-def _output_lines(call: Call, kind: str, traits: Traits, failed: bool) -> list[int]:
-    shows_files = not failed and (kind in (READ, EDIT) or traits.looks)
-    text = output.body(call.output) if kind == SHELL else call.output
-    return output.hash_lines(text, noisy=not shows_files, ids=failed)
-
-
 def _result(call: Call, kind: str, lines: list[int], failed: bool) -> str:
     result = f"{sum(lines):x}.{len(lines)}{'!' if failed else ''}"
     if kind != SHELL:
@@ -146,56 +187,43 @@ def _result(call: Call, kind: str, lines: list[int], failed: bool) -> str:
     return result + exit_code + digest(call.cwd)[:4]
 
 
-def _sketch(call: Call, arguments: str) -> list[int]:
-    words = word_hashes(arguments[:600]) - word_hashes(" ".join(call.input))
+def _words(kind: str, shown: bytes, arguments: str) -> set[int]:
+    if kind in (READ, EDIT):
+        return set()
+    words = word_hashes(shown[-_MOST_WORD_BYTES:])
+    # A tool that repeats what it was told has said nothing.
+    return words - word_hashes(encode(arguments[:_MOST_WORD_BYTES])) if kind == OTHER else words
+
+
+def _sketch(call: Call, asked: str) -> list[int]:
+    """The words with the lowest hashes, so that the samples of two like calls hold the same words."""
+    words = word_hashes(encode(asked[:600])) - word_hashes(encode(" ".join(call.input)))
     return [word & 0xFFFF for word in sorted(words)[:_SKETCH_SIZE]]
 
 
-def _is_named_for(call: Call, words: tuple[str, ...]) -> bool:
-    name = call.tool.lower()
-    return any(word in name for word in words)
+def _error_line(call: Call, verdict: Verdict) -> str:
+    if verdict.causes:
+        return failure.describe(verdict.causes[0])
+    return excerpt(call.output.strip()[-200:].rpartition("\n")[2]) if verdict.failed else ""
 
 
 def _waits(call: Call, kind: str, traits: Traits, polls: bool) -> bool:
-    if traits.sleeps >= WAIT_SECONDS:
+    if traits.sleeps >= _WAIT_SECONDS:
         return True
     if not polls:
         return False
     seconds = (call.duration_ms or 0) / 1000
     if kind == SHELL:
         return seconds >= _COMMAND_WAIT_SECONDS
-    return seconds >= WAIT_SECONDS or _asks_to_wait(call.input)
+    return seconds >= _WAIT_SECONDS or _asks_to_wait(call.input)
 
 
-def observe(call: Call) -> Observation:
-    command = (first_text(call.input, ("command",)) or "") if call.tool in SHELL_TOOLS else ""
-    traits = traits_of(command[:_MOST_COMMAND]) if command else _NO_TRAITS
-    edits = [] if command else changes_of(call.tool, call.input, call.cwd)
-    kind = _kind(call, command, edits)
-    paths = _paths(call, kind, edits)
-    arguments = _arguments_text(call, command, paths)
-    failed, error_line = _failure(call, kind, traits)
-    lines = _output_lines(call, kind, traits, failed)
-    polls = traits.polls or (kind == OTHER and _is_named_for(call, _POLL_WORDS))
-    return Observation(
-        call=call,
-        tool=call.tool[:60] if call.tool.isalpha() else excerpt(call.tool, 60),
-        kind=kind,
-        signature=digest(f"{call.tool} {arguments}"),
-        result=_result(call, kind, lines, failed),
-        lines=frozenset(lines),
-        sketch=_sketch(call, arguments),
-        label=_label(call, command, paths if kind != OTHER else (), traits.writes),
-        command=command,
-        traits=traits,
-        paths=paths,
-        edits=edits,
-        failed=failed,
-        error_line=error_line,
-        cut=failed and (not lines or output.is_cut(call.output)),
-        changes=traits.writes or (kind == EDIT and not failed),
-        looks=traits.looks or (kind in (READ, OTHER) and _is_named_for(call, _LOOK_WORDS)),
-        polls=polls,
-        waits=_waits(call, kind, traits, polls),
-        no_op=traits.no_op and traits.sleeps < WAIT_SECONDS,
-    )
+def _asks_to_wait(arguments: Mapping[str, Any]) -> bool:
+    if arguments.get("block") is False:
+        return False
+    for key, value in arguments.items():
+        if isinstance(value, int | float) and any(word in key.lower() for word in _WAIT_ARGUMENTS):
+            in_milliseconds = key.lower().endswith("ms") or value >= 1000
+            if value is True or value >= _WAIT_SECONDS * (1000 if in_milliseconds else 1):
+                return True
+    return arguments.get("block") is True

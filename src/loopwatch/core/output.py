@@ -1,13 +1,12 @@
-"""Reads a tool's output: what it says with the noise masked, and whether it shows a failure."""
+"""Reads a tool's output: what it says, with the noise masked."""
 
 import re
 from zlib import crc32
 
-from loopwatch.core.hashing import encode, line_hashes
-from loopwatch.core.safe_text import excerpt, strip_escapes
+from loopwatch.core.hashing import encode
+from loopwatch.core.safe_text import strip_escapes
 
 _EDGE = 32_000  # Characters masked at each end of a long output. Its middle is hashed as it is.
-_FAILURE_TAIL = 2_000
 
 # Every repeat is bounded, and every pattern opens with a literal or a class, which the matcher scans for quickly.
 # A pattern is compiled only when the output holds one of its clues.
@@ -29,37 +28,17 @@ _NOISE = (
         (b"pid", b"PID", b"ttempt", b"etry", b"rocess ", b"(node:", b"uration", b"seed", b"thread '"),
         rb"(?:pid|PID|ttempt|etry|rocess|\(node|uration(?:_?[mM]s)?|seed|thread '[^'\n]{1,99}')\W{1,3}\d[\d.]{0,20}",
     ),
+    ((b"ref=", b"uid="), rb"(?:ref|uid)=[\w-]{1,20}"),  # A browser names a page's elements anew each time.
     ((b"equest", b"race"), rb"(?:equest|race)[_ -]?[iI][dD]\W{1,4}[\w-]{6,64}"),
 )
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _HEX_ID = rb"\b(?=\d{0,63}[a-f])[0-9a-f]{8,64}(?:(?:-[0-9a-f]{4}){4}[0-9a-f]{8})?\b|\b\d{8}-[0-9a-f-]{27}"
 
-_FAILURE_CLUES = (
-    "e   assert",
-    "error",
-    "fail",
-    "exception",
-    "not found",
-    "no such",
-    "fatal",
-    "panic",
-    "denied",
-    "timed out",
-    "not ok",
-    ": undefined",
-    ": cannot ",
-)
-_FAILURE_LINE = (
-    r"E   assert|(?:E +)?[\w.]{0,80}(?:Error|Exception)(?::|$)|(?:--- )?FAIL"
-    r"|(?i:(?:\S{1,200} )?(?:error|fatal|panic)[:\[])"
-    r"|npm (?:ERR!|error)|not ok \d|. fail [1-9]|\S{1,200}\d: (?:undefined|cannot )"
-    r"|[^✓✔]{0,200}?(?:\b[1-9]\d{0,5} (?:failed|failing|(?:errors?|failures?)(?! [a-z]{3}))\b"
-    r"|BUILD FAIL|error TS\d|: error\b"
-    r"|: (?:command )?not found|: No such file|: Permission denied|syntax error|\*\*\* .{0,100}Error|TIMED OUT)"
-)
-_PASS_WORDS = (" passed", " passing", "\nok\n", "\npass\n")
-_SUMMING_UP = ("***", "could not compile", "aborting due", "complete log", "Tests: ", "Suites: ", "task failed")
+_LONGEST_STOCK_WORDS = 200
+_NOTHING_PRINTED = ("no output", "any output", "(empty)", "success")
+_SAYS_IT_WORKS = r"(?i)\b(?:ok|pass(?:ed|es|ing)?|success\w*|done|no (?:issues|errors?))\b|[✓✔✅]"
+_SAYS_IT_DOES_NOT = r"(?i)\b(?:not|still|no (?!issues|errors?)\w+|fail\w*)\b|[✗❌]"
 _CUT_MARK = r"(?im)^.{0,20}(?:\d (?:characters|chars|lines|tokens|bytes) (?:truncated|omitted)|output truncated)"
 
 
@@ -75,16 +54,15 @@ def _mask_noise(data: bytes, ids: bool) -> bytes:
     return re.sub(_NUMBER_NOISE, b"#", data) if b"0" in digits else data
 
 
-def hash_lines(output: str, *, noisy: bool, ids: bool) -> list[int]:
-    """A hash for each line. A file's content is not `noisy`: every character of it counts.
+def comparable(output: str, *, noisy: bool, ids: bool) -> bytes:
+    """The output as it is compared. A file's content is not `noisy`: every character of it counts.
 
     Hexadecimal `ids` are noise in a failure. In a success they are often the answer, such as a commit.
     """
-    middle = []
     if len(output) > 2 * _EDGE:
-        middle = [crc32(encode(output[_EDGE:-_EDGE]))]
-        output = output[:_EDGE] + "\n" + output[-_EDGE:]
-    return line_hashes(_mask_noise(encode(strip_escapes(output)), ids) if noisy else encode(output)) + middle
+        middle = crc32(encode(output[_EDGE:-_EDGE]))
+        output = f"{output[:_EDGE]}\n<{middle}>\n{output[-_EDGE:]}"
+    return _mask_noise(encode(strip_escapes(output)), ids) if noisy else encode(output)
 
 
 def body(output: str) -> str:
@@ -92,33 +70,18 @@ def body(output: str) -> str:
     return output.partition("\n")[2] if output.startswith("Exit code ") else output
 
 
-def failure_lines(output: str) -> list[str]:
-    """The lines near the end that report a failure."""
-    tail = strip_escapes(output[-_FAILURE_TAIL:])
-    lowered = tail.lower()
-    clues = [clue for clue in _FAILURE_CLUES if clue in lowered]
-    if not clues:
-        return []
-    reports_failure = re.compile(_FAILURE_LINE).match
-    lines = map(str.strip, tail.splitlines())
-    return [line for line in lines if any(map(line.lower().__contains__, clues)) and reports_failure(line)]
+def says_nothing(output: str) -> bool:
+    """Whether it is empty, or a client's stock words for a command that printed nothing."""
+    brief = output.strip().lower() if len(output) <= _LONGEST_STOCK_WORDS else "long"
+    return not brief or any(words in brief for words in _NOTHING_PRINTED)
 
 
-def ends_in_a_pass(output: str) -> bool:
-    """Whether a test runner's closing lines say that nothing failed."""
-    closing = "\n".join(output[-400:].lower().split("\n")[-7:]).replace(" 0 failed", "") + "\n"
-    last_pass = max(map(closing.rfind, _PASS_WORDS))
-    return last_pass >= 0 and "fail" not in closing and "error" not in closing[closing.rfind("\n", 0, last_pass) + 1 :]
-
-
-def error_line(output: str, reported: list[str]) -> str:
-    """The line that best says what went wrong: a named error or failed test, before a total of them."""
-    telling = [line for line in reported if ": " in line or " - " in line or line.startswith("E ")]
-    telling = [line for line in telling if not any(words in line for words in _SUMMING_UP)] or telling
-    if telling or reported:
-        return excerpt((telling or reported)[-1], 160)
-    last = body(output)[-_FAILURE_TAIL:].strip().rpartition("\n")[2]
-    return excerpt(last or output[:40], 160)
+def says_it_works(output: str) -> bool:
+    """Whether a script closes with words of success, and does not take them back."""
+    closing = output[-300:]
+    return bool(re.search(_SAYS_IT_WORKS, closing)) and not re.search(
+        _SAYS_IT_DOES_NOT, closing.rstrip().rpartition("\n")[2]
+    )
 
 
 def is_cut(output: str) -> bool:

@@ -27,7 +27,6 @@ from loopwatch.core.agent import PLAIN_RULES, Agent, Findings
 from loopwatch.core.alerts import Alert, Nudge
 from loopwatch.core.bounded import remember
 from loopwatch.core.detectors.base import MOST_EVIDENCE, Finding
-from loopwatch.core.hashing import digest
 from loopwatch.core.observation import CAUSE, Observation
 from loopwatch.core.settings import DENY, LOG, MODES, STOP, WARN, mode_of
 from loopwatch.core.state import LoopState, Step, new_loop
@@ -73,7 +72,7 @@ class Policy:
         if mode == STOP and ignored_warning:
             action, nudge = STOP, wording.stop(loop["summary"], who)
         elif is_first or (self._settings["progress_aware"] and _has_tripled(loop, findings)):
-            nudge = wording.warning(findings[detector], who, again=not is_first)
+            nudge = wording.warning(findings[detector], who, again=not is_first, steps=agent.steps)
         else:
             return None
         _mark_alerted(loop, seen, is_first=is_first, told_model=mode != LOG)
@@ -111,6 +110,8 @@ class Policy:
                 continue
             if self.is_dismissed(loop) and pattern.startswith(CAUSE) and pattern != loop["pattern"]:
                 continue  # A dismissal never covers another failure.
+            if _is_another_failure(loop, findings[detector], pattern):
+                continue
             if any(_is_part_of(loop, name, finding, agent.steps) for name, finding in findings.items()):
                 return loop
         return None
@@ -138,7 +139,13 @@ def _key(detector: str, finding: Finding) -> str:
 
 
 def _pattern(finding: Finding, seen: Observation | None) -> str:
-    return finding.pattern or (seen.pattern if seen else f"text:{digest(finding.summary.partition(chr(34))[2])}")
+    return finding.pattern or (seen.pattern if seen else "")
+
+
+def _is_another_failure(loop: LoopState, finding: Finding, pattern: str) -> bool:
+    """A failure that began after the loop's last alert is news, though a general rule may span both."""
+    differs = pattern.startswith(CAUSE) and loop["pattern"].startswith(CAUSE) and pattern != loop["pattern"]
+    return differs and finding.calls[0] > loop["alerted_call"]
 
 
 def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[Step]) -> bool:
@@ -203,6 +210,7 @@ def _has_tripled(loop: LoopState, findings: Findings) -> bool:
 
 def _mark_alerted(loop: LoopState, seen: Observation | None, *, is_first: bool, told_model: bool) -> None:
     loop["batch"] = seen.call.batch if seen else None
+    loop["alerted_call"] = loop["last"]
     loop["level"] = 1 if is_first else loop["level"] + 1
     loop["alerted_at"] = dict(loop["counts"])
     if told_model:

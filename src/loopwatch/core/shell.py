@@ -1,12 +1,11 @@
 """Splits a command line into its programs, and says whether they write files. It is no shell, and runs nothing."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
 
-_TOKEN = re.compile(
-    r"""(\#[^\n]*)|(&&|\|\||\|&?|&(?!>)|[;\n()])|([\d&]?(?:<<[-<]?|>>|[<>]&?))|"""
-    r"""((?:[^\s;&|<>()'"\\]++|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\[^\n])++)|\\\n""",
-    re.DOTALL,
+_TOKEN = (
+    r"""(?s)(\#[^\n]*)|(&&|\|\||\|&?|&(?!>)|[;\n()])|([\d&]?(?:<<[-<]?|>>|[<>]&?))|"""
+    r"""((?:[^\s;&|<>()'"\\]++|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\[^\n])++)|\\\n"""
 )
 
 
@@ -34,25 +33,29 @@ _WRITE_FLAGS = names("--fix --write --in-place")
 _SCRIPT_WRITES = (".write_text(", ".write_bytes(", "writeFile", ", 'w')", ', "w")', ",'w')", ',"w")', ".writelines(")
 
 
-class Simple(NamedTuple):
+class Simple:
     """One program with its arguments."""
 
-    words: list[str]  # Unquoted, as typed: with any leading assignments and wrappers such as `sudo`.
-    targets: list[str]  # The files that its output is redirected to.
-    joiner: str  # What follows it: "&&", "||", "|", ";", "&", a line feed, a bracket, or "" at the end.
+    def __init__(self, words: Sequence[str] = (), targets: Sequence[str] = (), joiner: str = "") -> None:
+        self.words = list(words)  # Unquoted, as typed: with any leading assignments and wrappers such as `sudo`.
+        self.argv = _from_the_program_on(self.words)  # The words from the program on.
+        self.targets = list(targets)  # The files that its output is redirected to.
+        self.appends = False
+        self.document = ""  # Its here-document.
+        self.joiner = joiner  # What follows it: "&&", "||", "|", ";", "&", a line feed, a bracket, or "" at the end.
 
-    @property
-    def argv(self) -> list[str]:
-        """The words from the program on."""
-        index = 0
-        while index < len(self.words):
-            word = self.words[index]
-            if word == "timeout":
-                index += 1
-            elif word not in _PREFIXES and "=" not in word and not (index and word.startswith("-")):
-                break
+
+def _from_the_program_on(words: list[str]) -> list[str]:
+    index = 0
+    while index < len(words):
+        word = words[index]
+        is_wrapper_option = index > 0 and word.startswith("-")
+        if word == "timeout":
             index += 1
-        return self.words[index:]
+        elif word not in _PREFIXES and "=" not in word and not is_wrapper_option:
+            break
+        index += 1
+    return words[index:]
 
 
 def _unquote(word: str) -> str:
@@ -62,42 +65,49 @@ def _unquote(word: str) -> str:
 
 
 def split(command: str) -> list[Simple]:
-    """The simple commands of a command line, without comments and the bodies of here-documents."""
-    found: list[Simple] = []
-    words: list[str] = []
-    targets: list[str] = []
-    here_documents: list[str] = []
+    """The simple commands of a command line, without comments."""
+    found = [simple := Simple()]
+    awaiting_documents: list[tuple[Simple, str]] = []
     redirect, position = "", 0
-    while match := _TOKEN.search(command, position):
+    next_token = re.compile(_TOKEN).search
+    while match := next_token(command, position):
         position = match.end()
         _comment, joiner, operator, word = match.groups()
         if word:
+            word = _unquote(word) if "'" in word or '"' in word else word
             if not redirect:
-                words.append(_unquote(word))
+                simple.words.append(word)
             elif redirect.endswith(("<<", "<<-")) and redirect != "<<<":
-                here_documents.append(_unquote(word).lstrip("\\"))
+                awaiting_documents.append((simple, word.lstrip("\\")))
             elif redirect.endswith(">"):
-                targets.append(_unquote(word))
+                simple.targets.append(word)
+                simple.appends = redirect.endswith(">>")
             redirect = ""
         elif operator:
             redirect = operator
         elif joiner:
-            if words or targets:
-                found.append(Simple(words, targets, joiner))
-                words, targets = [], []
-            elif found and found[-1].joiner == ")":
-                found[-1] = found[-1]._replace(joiner=joiner)
-            while joiner == "\n" and here_documents:
-                position = _skip_past_line(command, position, here_documents.pop(0))
-    return [*found, Simple(words, targets, "")] if words or targets else found
+            if simple.words or simple.targets:
+                simple.joiner = joiner
+                found.append(simple := Simple())
+            elif len(found) > 1 and found[-2].joiner == ")":
+                found[-2].joiner = joiner
+            while joiner == "\n" and awaiting_documents:
+                reader, last_line = awaiting_documents.pop(0)
+                reader.document, position = _read_document(command, position, last_line)
+    for simple in found:
+        simple.argv = _from_the_program_on(simple.words)
+    return found if simple.words or simple.targets else found[:-1]
 
 
-def _skip_past_line(text: str, position: int, wanted: str) -> int:
-    while (end := text.find("\n", position)) >= 0:
-        line, position = text[position:end], end + 1
-        if line.strip() == wanted:
-            return position
-    return len(text)
+def _read_document(text: str, start: int, last_line: str) -> tuple[str, int]:
+    """The here-document that begins at `start`, and the position after the line that closes it."""
+    position = start
+    while position < len(text) and (found := text.find(last_line, position)) >= 0:
+        line_start = max(text.rfind("\n", start, found) + 1, start)
+        position = text.find("\n", found) + 1 or len(text)
+        if text[line_start:position].strip() == last_line:
+            return text[start:line_start], position
+    return text[start:], len(text)
 
 
 def program(argv: list[str]) -> str:
@@ -120,9 +130,19 @@ def writes_files(simple: Simple) -> bool:
         return _DRY_RUN_FLAGS.isdisjoint(argv)
     if name == "gofmt":
         return "-w" in argv
-    if name in ("sed", "perl") and any(word.startswith(("-i", "-pi", "-Ei", "-0pi")) for word in argv):
-        return True
-    return name in _WRITERS or not _WRITE_FLAGS.isdisjoint(argv)
+    if name == "find":
+        return "-delete" in argv or ("-exec" in argv and is_writer(argv[argv.index("-exec") + 1 :]))
+    return is_writer(argv)
+
+
+def is_writer(argv: list[str]) -> bool:
+    return program(argv) in _WRITERS or edits_in_place(argv) or not _WRITE_FLAGS.isdisjoint(argv)
+
+
+def edits_in_place(argv: list[str]) -> bool:
+    """`sed -i` or `perl -i`, wherever the `i` stands in a group of flags."""
+    flags = (word[1:].lstrip("0Eanprsuz") for word in argv if word.startswith("-"))
+    return program(argv) in ("sed", "gsed", "perl") and any(rest.startswith(("i", "-in-place")) for rest in flags)
 
 
 def script_writes(command: str) -> bool:

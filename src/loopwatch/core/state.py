@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, TypedDict
 
 # An agent that was stored under another version starts afresh: it loses its counts, and nothing else.
-STATE_VERSION = 2
+STATE_VERSION = 3
 
 
 class Step(NamedTuple):
@@ -16,13 +16,21 @@ class Step(NamedTuple):
     result: str
     sketch: list[int]
     label: str
+    file: str  # A hash of the file that it reads or edits.
     failed: bool
+    asks_for_a_read: bool  # An edit was refused until its file is read.
     changes: bool
+    looks: bool
+    waits: bool
     batch: str | None
+    attempt: str  # Equal for commands that differ only in their filters and redirections.
     new_call: bool  # Not yet made in this turn.
+    new_result: bool  # This call has not given this result in this turn.
+    new_failure: bool  # It failed, and no call of this turn has had just these causes.
+    novelty: float  # The share of its output's words that were new. For a read or an edit, of its lines.
     new_lines: bool  # It printed a line, or wrote one, that the agent had not seen in this turn.
     stale: bool  # It taught nothing and changed nothing.
-    patient: bool  # It waits, polls or does nothing, which only the waiting rules judge.
+    patient: bool  # It waits, polls, passes or does nothing, all of which may fairly be repeated.
 
     @property
     def new_change(self) -> bool:
@@ -58,6 +66,7 @@ class LoopState(TypedDict):
     warned_of: list[str]  # The findings that the model has been told of.
     failing: bool  # Its calls fail, as opposed to bringing nothing new.
     level: int  # How many alerts it has had.
+    alerted_call: int  # The call that brought its last alert.
     batch: str | None  # The model response that its last alert followed.
     silence: str
     denial: Denial
@@ -81,13 +90,22 @@ class AgentState(TypedDict):
     loops: list[LoopState]
     call_ids: dict[str, int]  # Used as an ordered set.
     dead_ends: dict[str, DeadEnd]
-    known: list[list[int]]  # See `novelty.Known`.
+    known_lines: list[str]  # See `novelty.Known`.
+    known_words: list[str]
     detectors: dict[str, dict[str, Any]]  # The fields that each detector declares for itself.
 
 
 def new_agent() -> AgentState:
     return AgentState(
-        version=STATE_VERSION, name="", steps=[], loops=[], call_ids={}, dead_ends={}, known=[], detectors={}
+        version=STATE_VERSION,
+        name="",
+        steps=[],
+        loops=[],
+        call_ids={},
+        dead_ends={},
+        known_lines=[],
+        known_words=[],
+        detectors={},
     )
 
 
@@ -108,6 +126,7 @@ def new_loop(number: int, detector: str, pattern: str, first: int) -> LoopState:
         warned_of=[],
         failing=False,
         level=0,
+        alerted_call=0,
         batch=None,
         silence="",
         denial=Denial(keys=[], detector=detector, of_edits=False, folder="", refusals=0, lifts=0, just_lifted=False),

@@ -1,5 +1,6 @@
 """What kind of thing a command line does."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from loopwatch.core import shell
@@ -16,6 +17,12 @@ _POLL_WORDS = names("status wait watch poll logs")
 _POLL_COMMANDS = (["gh", "pr", "checks"], ["gh", "run", "view"])
 _INTERPRETERS = ("python", "node", "ruby", "php", "perl", "deno", "bun", "tsx", "ts-node", "rscript", "julia", "lua")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".rb", ".php", ".pl", ".R", ".jl", ".lua")
+_QUIET_FLAGS = names("-u -B -O -X -W run --")
+_INLINE_FLAGS = names("-c -e -")
+_LAUNCHERS = (["uv", "run"], ["poetry", "run"], ["python", "-m"], ["npx"])
+_GREPS = names("grep egrep fgrep rg ag ack select-string")
+_BUILD_WRAPPERS = names("mvnw gradlew configure")
+_GIT_SWITCHES = names("bisect switch merge rebase pull cherry-pick")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -28,10 +35,12 @@ class Traits(NamedTuple):
     polls: bool = False  # It asks how something is getting on.
     runs_script: bool = False
     shows: str = ""  # The file that it opens with `cat`, `sed -n` or the like.
+    attempt: str = ""  # What it runs, without the filters, redirections and changes of folder around that.
+    terms: str = ""  # What it searches for.
+    switches: bool = False  # It puts another version of the project in place, as `git bisect` does.
 
 
-def traits_of(command: str) -> Traits:
-    simples = shell.split(command)
+def traits_of(command: str, simples: list[Simple]) -> Traits:
     programs = [argv for argv in (simple.argv for simple in simples) if program(argv)]
     work = [argv for argv in programs if not _is_scaffolding(argv)]
     actions = [argv for argv in work if not _only_shows(argv)]
@@ -45,6 +54,9 @@ def traits_of(command: str) -> Traits:
         polls=any(map(_polls, actions)),
         runs_script=any(map(_runs_script, actions)),
         shows=_file_shown(work[0]) if work else "",
+        attempt=" ; ".join(_spelt_plainly(argv) for argv in actions if not shell.is_writer(argv)),
+        terms=" ".join(map(_search_terms, work)).strip(),
+        switches=any(map(_switches, actions)),
     )
 
 
@@ -86,7 +98,40 @@ def _polls(argv: Argv) -> bool:
 
 
 def _runs_script(argv: Argv) -> bool:
-    return program(argv).startswith(_INTERPRETERS) and len(argv) > 1 and argv[1].endswith(_SCRIPTS)
+    """Whether it runs a program of the agent's own, or asks a server. Either is done to see what comes out."""
+    for index, word in enumerate(argv[:5]):
+        if word.rpartition("/")[2].lower().startswith(_INTERPRETERS):
+            operands = [word for word in argv[index + 1 :] if word not in _QUIET_FLAGS]
+            return not operands or operands[0] in _INLINE_FLAGS or operands[0].endswith(_SCRIPTS)
+    return (argv[0].startswith("./") and program(argv) not in _BUILD_WRAPPERS) or program(argv) == "curl"
+
+
+def _spelt_plainly(argv: Argv) -> str:
+    """`python3 -u ./a.py` is `python a.py`, and `uv run pytest` is `pytest`."""
+    words = [program(argv).rstrip("0123456789."), *(word.removeprefix("./") for word in argv[1:] if word != "-u")]
+    for launcher in _LAUNCHERS:
+        if words[: len(launcher)] == launcher:
+            del words[: len(launcher)]
+    return " ".join(words)
+
+
+def _search_terms(argv: Argv) -> str:
+    if program(argv) == "find":
+        return " ".join(value for flag, value in pairwise(argv) if flag in ("-name", "-iname", "-path"))
+    if program(argv) == "git" and git_action(argv) in ("log", "grep"):
+        return " ".join(word for word in argv[2:] if "=" in word or not word.startswith("-"))
+    if program(argv) in _GREPS:
+        return next((word for word in argv[1:] if not word.startswith("-") and not word.isdigit()), "")
+    return ""
+
+
+def _switches(argv: Argv) -> bool:
+    if program(argv) != "git":
+        return False
+    action = git_action(argv)
+    names_a_file = "." in argv[-1] and argv[-1].rpartition(".")[2].isalpha()
+    restores_files = names_a_file or "--" in argv or argv[-1] == "."
+    return action in _GIT_SWITCHES or (action == "checkout" and not restores_files)
 
 
 def _file_shown(argv: Argv) -> str:

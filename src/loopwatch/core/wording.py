@@ -1,15 +1,17 @@
 """The words of toasts and notes. What is passed in has been through `excerpt` already."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from loopwatch.core.alerts import Nudge
 from loopwatch.core.detectors.base import Finding
-from loopwatch.core.observation import EDIT, READ, Observation
+from loopwatch.core.observation import EDIT, READ, SHELL, Observation
 from loopwatch.core.paths import relative
 from loopwatch.core.safe_text import MASK, excerpt, identifier
+from loopwatch.core.state import Step
 
-_TOAST_ERROR_LENGTH = 90
+_TOAST_ERROR_LENGTH = 140
+_MOST_TRIES = 6
 _FIRMER_ADVICE = (
     "You were warned, and the loop went on. Drop this approach now. Tell the user what you tried and what blocks "
     "you, or take a clearly different one."
@@ -35,12 +37,28 @@ def _sentence(summary: str) -> str:
     return sentence if sentence.endswith('"') else f"{sentence}."
 
 
-def warning(finding: Finding, who: str, *, again: bool) -> Nudge:
+def _tried(finding: Finding, steps: Sequence[Step]) -> str:
+    """The edits and commands since a failure's first call. Looking around, and the failing calls, are no tries."""
+    if not steps or not steps[-1].failed:
+        return ""
+    times: dict[str, int] = {}
+    for step in steps:
+        acts = step.kind == SHELL and not (step.looks or step.patient or step.number in finding.calls)
+        if step.number > finding.calls[0] and (step.changes or acts):
+            times[step.label] = times.get(step.label, 0) + 1
+    tries = [f"`{label}` ({count} times)" if count > 1 else f"`{label}`" for label, count in times.items()]
+    return ", ".join(tries[-_MOST_TRIES:])
+
+
+def warning(finding: Finding, who: str, *, again: bool, steps: Sequence[Step] = ()) -> Nudge:
+    """`steps` are the agent's latest calls, from which a failure's note says what has been tried."""
     error = finding.error_line
     shown = finding.summary + (f": {excerpt(error, _TOAST_ERROR_LENGTH)}" if error else "")
     lines = [_sentence(finding.summary)]
     if error:
         lines.append(f"Error: {error}")
+        if tried := _tried(finding, steps):
+            lines.append(f"Already tried since it first appeared, without fixing it: {tried}.")
     lines.append(_FIRMER_ADVICE if again else finding.advice)
     return Nudge(_toast(who, f"still looping: {shown}" if again else shown), guard_note("\n".join(lines)))
 

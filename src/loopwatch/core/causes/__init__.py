@@ -55,7 +55,7 @@ _ERROR_LINES = {
     "error": ("error",),
     "fail": ("fail",),
     "fatal": ("fatal",),
-    "not ": ("not found", "not permitted", ": cannot ", ": could not "),
+    "not ": ("not found", "not permitted", ": cannot ", ": could not ", ") could not "),
     ": no": (": no such ", ": no module ", ": no matches ", ": no space ", ": not a directory"),
     "denied": ("permission denied",),
     "refused": ("connection refused",),

@@ -25,6 +25,7 @@ def read(view: View) -> Iterator[tuple[int, Cause]]:
     for start, line in view.lines_with(" panicked at "):
         if line.startswith("thread '"):
             thread, detail = line.split("'")[1], _panic(view.below(start))
+            detail = "" if detail == thread else detail  # A filter dropped the message, and kept the list of failures.
             is_test = thread not in ("main", "<unnamed>") and "-" not in thread
             yield start, Cause(thread, detail, TEST) if is_test else Cause("", detail, EXCEPTION)
     for start, _ in view.lines_with("\ntest result: FAILED"):

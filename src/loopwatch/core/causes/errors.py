@@ -23,7 +23,7 @@ _SUMMING_UP = (
     "failed (failures",
     "failed (errors",
 )
-_HARMLESS = ("warn", "note:", "hint:", "pip's dependency resolver")
+_HARMLESS = ("no error", "none failed", "warn", "note:", "hint:", "pip's dependency resolver")
 _REPEATED_LABELS = ("npm error", "npm ERR!", "[ERROR]")  # These stand before each line of one message.
 _REASONS = ("syntax error", "parse error", ": failed to ", ": error:", ": error while ")
 _BARE_WORDS = ("error", "fail", "fatal")
@@ -32,6 +32,7 @@ _LABELLED = (
     r"(?:[\w./()-]{1,80}: )?(?:[Ee]rror|[Ff]atal|[Ff]atal error)(?:\[\w+\]| TS\d+)?: +\S"
     r"| *(?:[✗❌] )?\[?(?:ERROR|FATAL|FAIL(?:ED)?)\b[]:]? +[^\s=]|npm (?:error|ERR!) +\S"
     r"|FAILURE: |Failed (?:to|with) |CMake Error"
+    r"|[A-Z][A-Za-z]{1,20}(?: [A-Za-z]{1,20}){0,3} (?:error|(?<!s )failed)[.!]?$"  # Such as "Authentication failed".
 )
 
 

@@ -2,24 +2,35 @@
 
 from loopwatch.core.detectors.base import Detector
 from loopwatch.core.detectors.churn import EditRevert, FutilePatching, Rework
-from loopwatch.core.detectors.failure import ErrorStreak, FailedEdit, FailingCommand, SameFailure
-from loopwatch.core.detectors.stall import Cycle, IdenticalCalls, NoProgress, RepeatedTurns, Rereading, SimilarCalls
+from loopwatch.core.detectors.failure import ErrorStreak, FailedEdit, FailingCommand, Respawning, SameFailure
+from loopwatch.core.detectors.stall import (
+    Cycle,
+    IdenticalCalls,
+    NoProgress,
+    RepeatedTurns,
+    Rereading,
+    Rewording,
+    SimilarCalls,
+)
 from loopwatch.core.detectors.text import Announcing, RepeatingText
-from loopwatch.core.detectors.waiting import NoOp, Polling
+from loopwatch.core.detectors.waiting import NoOp, Polling, Unanswered
 
 DETECTORS: tuple[type[Detector], ...] = (
     FailingCommand,
     FailedEdit,
+    Respawning,
     SameFailure,
     FutilePatching,
     EditRevert,
     Rework,
     NoOp,
+    Unanswered,
     Polling,
     IdenticalCalls,
     Cycle,
     Rereading,
     SimilarCalls,
+    Rewording,
     ErrorStreak,
     NoProgress,
     RepeatedTurns,

@@ -1,7 +1,7 @@
 """What a detector is given, and what it gives back."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypedDict
 
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Text
@@ -38,15 +38,26 @@ class Finding(NamedTuple):
 
 
 class Detector:
-    """One rule, watching one agent. `state` is stored as JSON between events, and must stay bounded."""
+    """One rule, watching one agent.
+
+    Its state is the attributes that `clear` declares. They are stored as JSON between events, and must stay bounded.
+    An attribute whose name opens with an underscore is not stored.
+    """
 
     name: ClassVar[str]
     options: ClassVar[dict[str, Setting]] = {}
 
-    def __init__(self, settings: Mapping[str, Any], state: dict[str, Any]) -> None:
-        self.settings = settings
-        self.state = state
-        self.option = {key: settings[f"{self.name}.{key}"] for key in self.options}
+    def __init__(self, settings: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
+        self._settings = settings
+        self._option = {key: settings[f"{self.name}.{key}"] for key in self.options}
+        self.clear()
+        vars(self).update(stored)
+
+    def clear(self) -> None:
+        """Declare the state, and set it as at the start of a turn."""
+
+    def dump(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         """`steps` are the agent's latest calls in this turn, and end with this one."""
@@ -56,7 +67,7 @@ class Detector:
         return None
 
     def on_turn(self, at: float | None) -> None:
-        self.state.clear()
+        self.clear()
 
     def on_compact(self) -> None:
         pass
@@ -65,15 +76,61 @@ class Detector:
         pass
 
 
-def tally(table: dict[str, Any], key: str, step: Step) -> dict[str, Any]:
-    """Count a call under a key. The calls of one batch count once: the model saw no result between them."""
-    entry: dict[str, Any] = table.get(key) or {"count": 0, "calls": [], "batch": None}
-    entry["count"] += step.batch is None or step.batch != entry["batch"]
-    entry["batch"] = step.batch
-    entry["calls"].append(step.number)
-    del entry["calls"][1:-MOST_EVIDENCE]
-    remember(table, key, entry)
-    return entry
+class Tally(TypedDict):
+    count: int
+    calls: list[int]  # The first, and the latest.
+    batch: str | None
+    result: str  # That of the latest call.
+
+
+def new_tally() -> Tally:
+    return Tally(count=0, calls=[], batch=None, result="")
+
+
+def count(tally: Tally, step: Step) -> bool:
+    """Add a call, and say whether it counted. A batch counts once: the model saw no result between its calls."""
+    counts = step.batch is None or step.batch != tally["batch"]
+    tally["count"] += counts
+    tally["batch"], tally["result"] = step.batch, step.result
+    tally["calls"].append(step.number)
+    del tally["calls"][1:-MOST_EVIDENCE]
+    return counts
+
+
+def count_under(table: dict[str, Tally], key: str, step: Step) -> Tally:
+    tally = table.get(key) or new_tally()
+    count(tally, step)
+    remember(table, key, tally)
+    return tally
+
+
+class Score(Tally):
+    """Rises with each call that fits a rule, and decays with each that does not. Its tally starts anew below 1."""
+
+    value: float
+
+
+def new_score() -> Score:
+    return Score(count=0, calls=[], batch=None, result="", value=0)
+
+
+def raise_score(score: Score, step: Step) -> None:
+    if score["value"] < 1:
+        score["count"], score["calls"] = 0, []
+    score["value"] += count(score, step)
+
+
+def is_recent(number: int, steps: list[Step], most_between: int) -> bool:
+    """Whether the agent has made at most this many calls between that one and its latest."""
+    return number >= steps[max(len(steps) - most_between - 2, 0)].number
+
+
+def steps_since(tally: Tally, steps: list[Step]) -> list[Step]:
+    """The steps between a tally's latest call and this one."""
+    start = len(steps) - 1
+    while start > 0 and steps[start - 1].number > tally["calls"][-1]:
+        start -= 1
+    return steps[start:-1]
 
 
 def rounds(steps: Sequence[Step]) -> int:

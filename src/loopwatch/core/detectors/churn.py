@@ -1,18 +1,32 @@
 """Edit follows edit, and the outcome stays where it was."""
 
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
+from loopwatch.core import output
 from loopwatch.core.bounded import remember
-from loopwatch.core.detectors.base import Detector, Finding, Setting, tally
+from loopwatch.core.detectors.base import Detector, Finding, Setting, Tally, count, count_under, new_tally, steps_since
 from loopwatch.core.edits import Change
 from loopwatch.core.hashing import digest
-from loopwatch.core.observation import EDIT, READ, Observation
+from loopwatch.core.observation import EDIT, Observation
 from loopwatch.core.state import Step
 
-_PASS_WORDS = ("ok", "pass", "success", "done", "✓", "✅", "no issues", "no error")
-_FUTILE_PATCHING_ADVICE = (
+_MOST_FILES = 40
+_MOST_LINES = 2_000
+_MOST_LINES_OF_AN_EDIT = 50
+_PATIENCE = 2
+_NEW_FAILING_OUTPUT = 0.2  # A known failure with more new words than this has still taught something.
+_WHOLE_FILE = "whole"
+_NOT_REACHING = (
     "The patches are not reaching it. Check that the code you edit is the code that runs, trace where this output "
     "comes from, then make one deliberate change, or ask the user."
+)
+_ALREADY_TRIED = (
+    "Each version has already been tried. Write down why each one fails, name the root cause, then make one "
+    "change that satisfies both, or ask the user."
+)
+_STOP_TWEAKING = (
+    "Another small tweak is unlikely to help. Reread the file and the last error, name the root cause, then make "
+    "one deliberate change and check it, or ask the user."
 )
 
 
@@ -22,136 +36,122 @@ class FutilePatching(Detector):
     name = "futile_patching"
     options: ClassVar = {"limit": Setting(4, "Runs of a script with one output, and a patch before each.")}
 
+    def clear(self) -> None:
+        self.scripts: dict[str, Tally] = {}
+
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
         # A build or a test suite is meant to say the same after each edit. A script is run to see a change.
-        if not seen.traits.runs_script or seen.failed or seen.changes or not seen.lines:
+        if not seen.traits.runs_script or seen.failed or seen.passed or not seen.lines:
             return None
-        earlier = self.state.get(step.signature)
-        if earlier and (step.new_lines or earlier["result"] != step.result or earlier["calls"][-1] < steps[0].number):
-            del self.state[step.signature]
-        elif earlier and not any(other.changes for other in steps if other.number > earlier["calls"][-1]):
+        if earlier := self.scripts.get(step.attempt):
+            between = steps_since(earlier, steps)
+            # A slow script prints the rest of its output to later polls.
+            has_news = step.new_lines or any(other.patient and other.new_lines for other in between)
+            if has_news or earlier["result"] != step.result or earlier["calls"][-1] < steps[0].number:
+                del self.scripts[step.attempt]
+            elif not seen.edits and not any(other.changes for other in between):
+                return None
+        tally = count_under(self.scripts, step.attempt, step)
+        if tally["count"] < self._option["limit"] or output.says_it_works(seen.call.output):
             return None
-        if any(word in seen.call.output[-300:].lower() for word in _PASS_WORDS):
-            return None
-        entry = tally(self.state, step.signature, step)
-        entry["result"] = step.result
-        if entry["count"] < self.option["limit"]:
-            return None
-        summary = f"`{step.label}` printed the same {entry['count']} times, whatever was patched"
-        return Finding(step.signature, entry["count"], entry["calls"], summary, _FUTILE_PATCHING_ADVICE)
-
-
-_EDIT_REVERT_ADVICE = (
-    "Each version has already been tried. Write down why each one fails, name the root cause, then make one "
-    "change that satisfies both, or ask the user."
-)
+        summary = f"`{step.label}` printed the same {tally['count']} times, whatever was patched"
+        return Finding(step.attempt, tally["count"], tally["calls"], summary, _NOT_REACHING)
 
 
 def _states(change: Change) -> tuple[str, str]:
     """What a change takes away and what it puts there, without the context lines around them where possible."""
     removed, added = change.old_lines - change.new_lines, change.new_lines - change.old_lines
-    if change.before and removed and added:
-        return str(sum(removed)), str(sum(added))
-    return change.before, change.after
+    before, after = (str(sum(removed)), str(sum(added))) if removed and added else (change.before, change.after)
+    return digest(change.path + before), digest(change.path + after)
 
 
 class EditRevert(Detector):
-    """Edits take code back to a state that it had before.
-
-    Every state that one place has had leads to that place's tally.
-    """
+    """Edits take code back to a state that it had before."""
 
     name = "edit_revert"
     options: ClassVar = {"limit": Setting(3, "Returns to an earlier state of one place in a file.")}
 
+    def clear(self) -> None:
+        self.places: dict[str, str] = {}  # For each state seen, the place that had it, named by its first state.
+        self.latest: dict[str, str] = {}  # For each place, its state now.
+        self.returns: dict[str, Tally] = {}
+        self.returned_to: dict[str, list[str]] = {}
+
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        if seen.failed or not seen.edits:
+        if seen.traits.switches:
+            self.clear()
+        elif seen.passed:
+            self.returns = {}  # To undo a fix and see the test fail is how one checks the test.
+        if not seen.changes:
             return None
-        places, reverts = self.state.setdefault("places", {}), self.state.setdefault("reverts", {})
-        latest = self.state.setdefault("latest", {})
-        finding = None
-        for change in seen.edits:
-            before, after = (digest(change.path + state) for state in _states(change))
-            place = places.get(before, before) if change.before else digest(change.path)
-            # The same replacement at many sites leads to the same state without ever going back.
-            if places.get(after) == place and latest.get(place) != after:
-                entry = tally(reverts, place, steps[-1])
-                # Adding and removing one debug line after another always returns to the same state.
-                entry["returned_to"] = [*{*entry.get("returned_to", []), after}][:2]
-                if entry["count"] >= self.option["limit"] and len(entry["returned_to"]) > 1:
-                    summary = f"`{seen.show(change.path)}` went back to an earlier version {entry['count']} times"
-                    finding = Finding(
-                        place, entry["count"], entry["calls"], summary, _EDIT_REVERT_ADVICE, file=change.path
-                    )
-            remember(places, before, place)
-            remember(places, after, place)
-            remember(latest, place, after)
-        return finding
+        findings = [self._follow(change, seen, steps[-1]) for change in seen.edits]
+        return next(filter(None, findings), None)
+
+    def _follow(self, change: Change, seen: Observation, step: Step) -> Finding | None:
+        if not (change.before or change.whole or seen.kind == EDIT):
+            return None  # A command that appends or deletes does not say what state it leaves.
+        before, after = _states(change)
+        place = self.places.get(before, before) if change.before else digest(change.path)
+        # The same replacement at many sites leads to the same state without ever going back.
+        goes_back = self.places.get(after) == place and self.latest.get(place) != after
+        remember(self.places, before, place)
+        remember(self.places, after, place)
+        remember(self.latest, place, after)
+        if not goes_back:
+            return None
+        tally = count_under(self.returns, place, step._replace(batch=step.batch or str(step.number)))
+        # Adding and removing one debug line after another always returns to the same state.
+        returned_to = sorted({*self.returned_to.get(place, []), after})[:2]
+        remember(self.returned_to, place, returned_to)
+        if tally["count"] < self._option["limit"] or len(returned_to) < 2:
+            return None
+        summary = f"`{seen.show(change.path)}` went back to an earlier version {tally['count']} times"
+        return Finding(place, tally["count"], tally["calls"], summary, _ALREADY_TRIED, file=change.path)
 
 
-_MOST_FILES = 40
-_MOST_LINES = 2_000
-_REWORK_ADVICE = (
-    "Another small tweak is unlikely to help. Reread the file and the last error, name the root cause, then make "
-    "one deliberate change and check it, or ask the user."
-)
+class _File(TypedDict):
+    lines: list[int]  # Written since the last new outcome.
+    depth: dict[str, int]  # For each line that replaced such a line, how many reworks in a row led to it.
+    reworks: Tally
 
 
-class Rework(Detector):
-    """The agent keeps replacing lines that it has just written.
+class _Rewrites:
+    """Follows which lines replaced which, in each file."""
 
-    Each file keeps the lines written in this turn, and the `depth` of those that replaced such a line.
-    """
+    def __init__(self, files: dict[str, _File], *, progress_aware: bool) -> None:
+        self._files = files
+        self._progress_aware = progress_aware
 
-    name = "rework"
+    def take(self, edits: list[Change]) -> dict[str, int]:
+        """Remember what a call wrote. Gives the depth of its deepest rework in each file where it made one."""
+        depths = {path: self._take_file(path, edits) for path in {change.path: None for change in edits}}
+        self._forget_oldest_lines()
+        return {path: depth for path, depth in depths.items() if depth and path in self._files}
 
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        step, finding, reworked = steps[-1], None, False
-        if seen.kind == EDIT and not seen.failed:
-            for path in seen.paths:
-                if depth := self._note_edit(path, seen):
-                    finding, reworked = self._count_rework(path, depth, seen, step) or finding, True
-            self._forget_oldest_lines()
-        if self.settings["progress_aware"] and step.new_lines and not reworked and not (seen.failed and seen.edits):
-            # Something new came from a command or from another file. Rereading this file shows only its own edits.
-            for path, file in self.state.items():
-                if seen.kind not in (READ, EDIT) or path not in seen.paths:
-                    file.update(depth={}, reworks={})
-        return finding
-
-    def _note_edit(self, path: str, seen: Observation) -> int:
-        """Remember what a call wrote in one file, and return the depth of its deepest rework."""
-        changes = [change for change in seen.edits if change.path == path]
-        changed_before = path in self.state
-        file = self.state.get(path) or {"lines": [], "depth": {}, "reworks": {}}
-        remember(self.state, path, file, _MOST_FILES)
+    def _take_file(self, path: str, edits: list[Change]) -> int:
+        changes = [change for change in edits if change.path == path]
+        changed_before = path in self._files
+        file = self._files.get(path) or _File(lines=[], depth={}, reworks=new_tally())
+        remember(self._files, path, file, _MOST_FILES)
         written = set(file["lines"])
         depths = [self._depth(change, file, written, changed_before) for change in changes]
         for change, depth in zip(changes, depths, strict=True):
-            new_lines = change.new_lines - change.old_lines if self.settings["progress_aware"] else change.new_lines
+            new_lines = change.new_lines - change.old_lines if self._progress_aware else change.new_lines
             file["lines"] += new_lines - written
             if depth and change.whole:
-                file["depth"] = {"whole": depth}
+                file["depth"] = {_WHOLE_FILE: depth}
             elif depth:
-                for line in list(new_lines)[:50]:
+                for line in sorted(new_lines)[:_MOST_LINES_OF_AN_EDIT]:
                     remember(file["depth"], str(line), depth)
         return max(depths)
 
-    def _count_rework(self, path: str, depth: int, seen: Observation, step: Step) -> Finding | None:
-        entry = tally(self.state[path]["reworks"], "all", step._replace(batch=None))
-        count = depth if self.settings["progress_aware"] else entry["count"]
-        if count < self.settings["edit_limit"]:
-            return None
-        summary = f"lines just written in `{seen.show(path)}` were reworked {count} times"
-        return Finding(path, count, entry["calls"], summary, _REWORK_ADVICE, file=path)
-
-    def _depth(self, change: Change, file: dict[str, Any], written: set[int], changed_before: bool) -> int:
+    def _depth(self, change: Change, file: _File, written: set[int], changed_before: bool) -> int:
         """How many reworks in a row, this one included, touched these lines. 0 if it is no rework."""
         if change.whole:
             return 1 + max(file["depth"].values(), default=0) if changed_before else 0
         replaced = change.old_lines
-        if self.settings["progress_aware"]:
+        if self._progress_aware:
             # An edit by line numbers does not say what it replaces, but sending the same lines again does.
             replaced = replaced - change.new_lines if change.before else change.new_lines
             if not change.before and 2 * len(replaced & written) < len(replaced):
@@ -159,10 +159,85 @@ class Rework(Detector):
         return max((1 + file["depth"].get(str(line), 0) for line in replaced & written), default=0)
 
     def _forget_oldest_lines(self) -> None:
-        excess = sum(len(file["lines"]) for file in self.state.values()) - _MOST_LINES
-        for file in self.state.values():
+        excess = sum(len(file["lines"]) for file in self._files.values()) - _MOST_LINES
+        for file in self._files.values():
             if excess <= 0:
                 return
             dropped = min(excess, len(file["lines"]))
             del file["lines"][:dropped]
             excess -= dropped
+
+
+class Rework(Detector):
+    """The agent keeps replacing lines that it has just written.
+
+    It speaks at `edit_limit` reworks with no new outcome between them. Where each try prints something new, it waits
+    for two more, with no pass or new failure between them, and leaves out the tuning of numbers.
+    """
+
+    name = "rework"
+
+    def clear(self) -> None:
+        self.since_outcome: dict[str, _File] = {}
+        self.since_verdict: dict[str, _File] = {}
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        step, limit = steps[-1], self._settings["edit_limit"]
+        edits = seen.edits if seen.changes else []
+        if not self._settings["progress_aware"]:
+            return self._count_plainly(edits, seen, step) if seen.kind == EDIT else None
+        if seen.passed or seen.traits.switches:
+            self.clear()
+            return None
+        if not edits:
+            self._take_outcome(seen, step)
+            return None
+        quick = _Rewrites(self.since_outcome, progress_aware=True).take(edits)
+        in_place = [change for change in edits if change.before and not change.tunes]
+        slow = _Rewrites(self.since_verdict, progress_aware=True).take(in_place)
+        if seen.traits.attempt:
+            self._take_outcome(seen, step)
+        elif not quick and (step.new_lines or seen.kind != EDIT):
+            self._take_other_work(edits)
+        return _finding(self.since_outcome, quick, limit, seen, step) or _finding(
+            self.since_verdict, slow, limit + _PATIENCE, seen, step
+        )
+
+    def _count_plainly(self, edits: list[Change], seen: Observation, step: Step) -> Finding | None:
+        """Reworks anywhere in one file add up."""
+        files = self.since_outcome
+        reworked = _Rewrites(files, progress_aware=False).take(edits)
+        counts = {path: files[path]["reworks"]["count"] + 1 for path in reworked}
+        return _finding(files, counts, self._settings["edit_limit"], seen, step)
+
+    def _take_outcome(self, seen: Observation, step: Step) -> None:
+        """Reading and searching are no outcome: only running something shows whether an edit helped."""
+        if seen.looks or seen.kind == EDIT:
+            return
+        if step.new_failure and seen.failed_count:
+            self.since_verdict = {}
+        is_new = (step.new_failure or step.novelty > _NEW_FAILING_OUTPUT) if seen.failed else step.new_lines
+        if is_new:
+            self.since_outcome = {}
+
+    def _take_other_work(self, edits: list[Change]) -> None:
+        """New work in one file ends the run of reworks in the others."""
+        for path in self.since_outcome.keys() - {change.path for change in edits}:
+            file = self.since_outcome[path]
+            file["depth"], file["reworks"] = {}, new_tally()
+
+
+def _finding(
+    files: dict[str, _File], reworks: dict[str, int], limit: int, seen: Observation, step: Step
+) -> Finding | None:
+    """Count this call's `reworks`, and report the first file that has reached the limit."""
+    found = None
+    for path, times in reworks.items():
+        file = files.get(path)
+        if not file:
+            continue  # The call's own outcome was new.
+        count(file["reworks"], step._replace(batch=None))
+        if times >= limit and not found:
+            summary = f"lines just written in `{seen.show(path)}` were reworked {times} times"
+            found = Finding(path, times, file["reworks"]["calls"], summary, _STOP_TWEAKING, file=path)
+    return found

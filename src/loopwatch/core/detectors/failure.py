@@ -1,54 +1,137 @@
 """The same thing fails again and again."""
 
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
-from loopwatch.core.detectors.base import FIND_THE_CAUSE, Detector, Finding, Setting, tally
+from loopwatch.core import failure, tools
+from loopwatch.core.bounded import remember
+from loopwatch.core.detectors import standing
+from loopwatch.core.detectors.base import (
+    FIND_THE_CAUSE,
+    Detector,
+    Finding,
+    Setting,
+    Tally,
+    count,
+    count_under,
+    is_recent,
+    new_tally,
+)
+from loopwatch.core.detectors.standing import Standing
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import EDIT, SHELL, Observation
 from loopwatch.core.state import Step
 
-
-class FailingCommand(Detector):
-    """One command fails again and again."""
-
-    name = "failing_command"
-
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        aware = self.settings["progress_aware"]
-        if aware and (seen.waits or seen.changes):
-            self._note_change(seen)
-        if seen.kind != SHELL:
-            return None
-        if not (seen.failed and seen.call.error if aware else seen.call.error):
-            if seen.call.error is False:
-                self.state.pop(seen.signature, None)
-            return None
-        earlier = self.state.get(seen.signature)
-        if aware and earlier and earlier["result"] != seen.result:
-            del self.state[seen.signature]
-        entry = tally(self.state, seen.signature, steps[-1])
-        # What was masked as noise, such as a line number or a timing, may be what the edit was meant to change.
-        doubtful = entry.get("doubtful") or (entry.get("edited") and entry["error"] != digest(seen.error_line))
-        entry.update(result=seen.result, cut=seen.cut, error=digest(seen.error_line), edited=False, doubtful=doubtful)
-        if entry["count"] < self.settings["fail_limit"] * (2 if doubtful else 1):
-            return None
-        summary = f"`{seen.label}` failed {entry['count']} times" + (" with the same error" if aware else "")
-        return Finding(seen.signature, entry["count"], entry["calls"], summary, FIND_THE_CAUSE, seen.error_line)
-
-    def _note_change(self, seen: Observation) -> None:
-        """A retry after a wait is a poll, and an edit may have changed the part of a failure that was cut."""
-        for signature, entry in list(self.state.items()):
-            if seen.waits or (entry["cut"] and signature != seen.signature):
-                del self.state[signature]
-            elif signature != seen.signature:
-                entry["edited"] = True
-
-
+_MOST_COMMANDS = 24
 _MOST_AIMS = 10
-_FAILED_EDIT_ADVICE = (
+_LOOK_ELSEWHERE = (
+    "Nothing tried so far has changed it, so the cause lies elsewhere. Reread the error, name the root cause, then "
+    "make one deliberate change, or ask the user."
+)
+_MATCH_THE_FILE = (
     "Sending it again will not help. Reread the error and that part of the file, name the root cause, then make "
     "one deliberate edit that matches the file exactly, or ask the user."
 )
+_CHECK_THE_TOOL = (
+    "Check that the tool works at all, and that you are calling it correctly. Reread the errors, name the root "
+    "cause, then make one deliberate change, or ask the user."
+)
+_REMOVE_THE_OBSTACLE = "Another subagent will meet the same obstacle. Remove it yourself, or tell the user what it is."
+
+
+class _Command(TypedDict):
+    tally: Tally
+    causes: str
+    places: str
+    cut: bool
+    edited: bool  # Files have changed since it last ran.
+    doubtful: bool
+
+
+class FailingCommand(Detector):
+    """One command fails again and again, and shows nothing new."""
+
+    name = "failing_command"
+
+    def clear(self) -> None:
+        self.commands: dict[str, _Command] = {}
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        aware = self._settings["progress_aware"]
+        if aware and (seen.waits or seen.traits.switches):
+            self.clear()  # A retry after a wait is a poll, and one on another commit is a new question.
+        elif aware and seen.changes:
+            self._note_change(seen, steps)
+        if seen.kind != SHELL:
+            return None
+        if not seen.call.error or (aware and not seen.failed):
+            if seen.call.error is False:
+                self.commands.pop(seen.signature, None)
+            return None
+        command = self._count(seen, steps[-1])
+        tally = command["tally"]
+        if tally["count"] < self._settings["fail_limit"] * (2 if command["doubtful"] else 1):
+            return None
+        summary = f"`{seen.label}` failed {tally['count']} times" + (" with the same error" if aware else "")
+        return Finding(seen.signature, tally["count"], tally["calls"], summary, FIND_THE_CAUSE, seen.error_line)
+
+    def _count(self, seen: Observation, step: Step) -> _Command:
+        causes, places = digest(f"{seen.cause_keys} {seen.failed_count} {seen.call.cwd}"), standing.places(seen)
+        tally, doubtful = new_tally(), False
+        if earlier := self.commands.get(seen.signature):
+            # A second run often prints less, since it has nothing to compile or download.
+            shows_less = bool(seen.causes) and earlier["causes"] == causes and not step.new_lines
+            same = earlier["tally"]["result"] == seen.result or shows_less
+            if not self._settings["progress_aware"]:
+                tally = earlier["tally"]
+            elif same:
+                tally = earlier["tally"]
+                doubtful = earlier["doubtful"] or (earlier["edited"] and earlier["places"] != places)
+        count(tally, step)
+        command = _Command(tally=tally, causes=causes, places=places, cut=seen.cut, edited=False, doubtful=doubtful)
+        remember(self.commands, seen.signature, command, _MOST_COMMANDS)
+        return command
+
+    def _note_change(self, seen: Observation, steps: list[Step]) -> None:
+        for signature, command in list(self.commands.items()):
+            if signature == seen.signature:
+                continue
+            command["edited"] = True
+            long_ago = not is_recent(command["tally"]["calls"][-1], steps, standing.MOST_CALLS_BETWEEN)
+            # The edit may have changed the part that was cut, or belong to other work.
+            if command["cut"] or long_ago:
+                del self.commands[signature]
+
+
+class SameFailure(Detector):
+    """One cause comes back, however the call is spelled and whatever was patched.
+
+    Each cause is followed on its own, so failures that take turns are seen too.
+    """
+
+    name = "same_failure"
+    options: ClassVar = {"limit": Setting(4, "Times that one failure comes back. Never lower than `fail_limit`.")}
+
+    def clear(self) -> None:
+        self.standing: list[Standing] = []
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        if self.standing:
+            self.standing = standing.still_standing(self.standing, seen, steps)
+        if not seen.failed or seen.kind == EDIT or not (sighted := standing.sight(self.standing, seen, steps)):
+            return None
+        known, cause = max(sighted, key=lambda pair: pair[0]["weight"])
+        if known["weight"] < max(self._option["limit"], self._settings["fail_limit"]):
+            return None
+        if known["one_call"] and seen.kind == SHELL and seen.call.error and self._is_settled_elsewhere():
+            return None
+        tally, pattern = known["tally"], known["pattern"]
+        summary = f"the same failure came back {tally['count']} times, last from `{seen.label}`"
+        error = failure.describe(cause) or seen.error_line
+        return Finding(pattern, tally["count"], tally["calls"], summary, _LOOK_ELSEWHERE, error, pattern=pattern)
+
+    def _is_settled_elsewhere(self) -> bool:
+        """Whoever turns `failing_command` off, or gives it a mode, has said what to do about one failing command."""
+        return not self._settings["failing_command.enabled"] or bool(self._settings["failing_command.mode"])
 
 
 class FailedEdit(Detector):
@@ -59,62 +142,41 @@ class FailedEdit(Detector):
         "file_limit": Setting(5, "Refusals running of any edits of one file. The same edit needs only `fail_limit`."),
     }
 
+    def clear(self) -> None:
+        self.files: dict[str, Tally] = {}
+        self.aims: dict[str, dict[str, Tally]] = {}  # For each of those files, the refusals of each line.
+
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         if seen.kind != EDIT:
             return None
         path = seen.paths[0]
         if not seen.failed:
             for changed in seen.paths:
-                self.state.pop(changed, None)
+                self._forget(changed)
             return None
-        if path in self.state and self.state[path]["calls"][-1] < steps[0].number:
-            del self.state[path]
-        entry = tally(self.state, path, steps[-1])
-        # The same edit is one that aims at the same lines, however they are indented and whatever replaces them.
+        if path in self.files and not is_recent(self.files[path]["calls"][-1], steps, standing.MOST_CALLS_BETWEEN):
+            self._forget(path)
+        tally = count_under(self.files, path, steps[-1])
+        limit = self._settings["fail_limit"]
+        of_same_edit = self._refusals_of_same_edit(seen, steps[-1])
+        if of_same_edit < limit and tally["count"] < max(self._option["file_limit"], limit):
+            return None
+        summary = f"an edit of `{seen.show(path)}` was refused {tally['count']} times"
+        return Finding(path, tally["count"], tally["calls"], summary, _MATCH_THE_FILE, seen.error_line)
+
+    def _refusals_of_same_edit(self, seen: Observation, step: Step) -> int:
+        """The same edit is one that aims at the same lines, however they are indented and whatever replaces them."""
         change = seen.edits[0]
         target = change.old_lines if change.before else change.new_lines
         lines = [*map(str, sorted(target)[:_MOST_AIMS])] or [change.before or change.after]
-        aims = entry.setdefault("aims", {})
-        same = sorted(tally(aims, line, steps[-1])["count"] for line in lines)[len(lines) // 2]
-        limit = self.settings["fail_limit"]
-        if same < limit and entry["count"] < max(self.option["file_limit"], limit):
-            return None
-        summary = f"an edit of `{seen.show(path)}` was refused {entry['count']} times"
-        return Finding(path, entry["count"], entry["calls"], summary, _FAILED_EDIT_ADVICE, seen.error_line)
+        aims = self.aims.get(change.path, {})
+        remember(self.aims, change.path, aims, _MOST_AIMS)
+        counts = sorted(count_under(aims, line, step)["count"] for line in lines)
+        return counts[len(counts) // 2]
 
-
-class SameFailure(Detector):
-    """One failure comes back however the call is spelled, whatever was patched, and whether or not a pipe hides it."""
-
-    name = "same_failure"
-    options: ClassVar = {"limit": Setting(4, "Times that one failure comes back. Never lower than `fail_limit`.")}
-
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        for result in [result for result, entry in self.state.items() if self._is_over(result, entry, seen, steps)]:
-            del self.state[result]
-        # A failure that prints nothing is like any other such failure, and says nothing of its cause.
-        if not seen.failed or seen.kind == EDIT or not seen.lines or seen.waits:
-            return None
-        entry = tally(self.state, seen.result, steps[-1])
-        spellings = [*dict.fromkeys([*entry.get("spellings", []), seen.signature])][-8:]
-        entry.update(spellings=spellings, cut=seen.cut or seen.kind != SHELL, last=steps[-1].number)
-        one_failing_command = len(spellings) == 1 and seen.kind == SHELL and seen.call.error
-        if one_failing_command or entry["count"] < max(self.option["limit"], self.settings["fail_limit"]):
-            return None
-        summary = f"the same failure came back {entry['count']} times, last from `{seen.label}`"
-        return Finding(seen.result, entry["count"], entry["calls"], summary, FIND_THE_CAUSE, seen.error_line)
-
-    @staticmethod
-    def _is_over(result: str, entry: dict[str, Any], seen: Observation, steps: list[Step]) -> bool:
-        moved_on = seen.signature in entry["spellings"] and seen.result != result
-        moved_on = moved_on and not (seen.failed and steps[-1].stale)  # Going back to an earlier failure is not.
-        return moved_on or seen.waits or (seen.changes and entry["cut"]) or entry["last"] < steps[0].number
-
-
-_ERROR_STREAK_ADVICE = (
-    "Check that the tool works at all, and that you are calling it correctly. Reread the errors, name the root "
-    "cause, then make one deliberate change, or ask the user."
-)
+    def _forget(self, path: str) -> None:
+        self.files.pop(path, None)
+        self.aims.pop(path, None)
 
 
 class ErrorStreak(Detector):
@@ -123,15 +185,47 @@ class ErrorStreak(Detector):
     name = "error_streak"
     options: ClassVar = {"limit": Setting(10, "Failures of one tool with no success of it between them.")}
 
+    def clear(self) -> None:
+        self.tools: dict[str, Tally] = {}
+
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
         if seen.waits or (step.new_change and not step.failed):
-            self.state.clear()  # Fixing and retesting is judged by whether the failure changes.
+            self.clear()  # Fixing and retesting is judged by whether the failure changes.
         if not (seen.failed and seen.call.error):
-            self.state.pop(step.tool, None)
+            self.tools.pop(step.tool, None)
             return None
-        entry = tally(self.state, step.tool, step)
-        if entry["count"] < self.option["limit"]:
+        tally = count_under(self.tools, step.tool, step)
+        if tally["count"] < self._option["limit"]:
             return None
-        summary = f"`{step.tool}` failed {entry['count']} times running"
-        return Finding(step.tool, entry["count"], entry["calls"], summary, _ERROR_STREAK_ADVICE, seen.error_line)
+        summary = f"`{step.tool}` failed {tally['count']} times running"
+        return Finding(step.tool, tally["count"], tally["calls"], summary, _CHECK_THE_TOOL, seen.error_line)
+
+
+class Respawning(Detector):
+    """Subagent after subagent is given much the same task, and gives up."""
+
+    name = "respawning"
+    options: ClassVar = {"limit": Setting(4, "Subagents running that give up on much the same task.")}
+
+    def clear(self) -> None:
+        self.tally = new_tally()
+        self.words: list[int] = []  # Of the tasks so far.
+
+    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
+        step = steps[-1]
+        if not tools.delegates(seen.call):
+            if step.new_change:
+                self.clear()
+            return None
+        if not (seen.failed or failure.gave_up(seen.call.output)):
+            self.clear()
+            return None
+        if 2 * len(set(step.sketch).intersection(self.words)) < len(step.sketch):
+            self.clear()
+        self.words = list({*self.words[:100], *step.sketch})
+        count(self.tally, step)
+        if self.tally["count"] < self._option["limit"]:
+            return None
+        summary = f"{self.tally['count']} subagents running were given much the same task, and gave up"
+        return Finding("", self.tally["count"], self.tally["calls"], summary, _REMOVE_THE_OBSTACLE)

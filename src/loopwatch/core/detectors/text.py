@@ -16,6 +16,10 @@ _REPEATING_TEXT_ADVICE = (
 )
 
 
+def _pattern(words: str) -> str:
+    return f"text:{digest(words[:60])}"
+
+
 class RepeatingText(Detector):
     """The model's text or thinking repeats itself exactly."""
 
@@ -26,31 +30,30 @@ class RepeatingText(Detector):
         "min_distinct": Setting(8, "Fewest different bytes in the passage."),
         "tail_bytes": Setting(8192, "How much of the latest text is searched.", minimum=256),
     }
-    _tail = b""  # The words since the last call. Not in `state`, since they are never stored.
+
+    def clear(self) -> None:
+        self._tail = b""  # The words since the last call, which are never stored.
 
     def on_text(self, text: Text, calls: int) -> Finding | None:
-        most = self.option["tail_bytes"]
+        most = self._option["tail_bytes"]
         new = encode(text.text[-most:])
         tail = self._tail = (self._tail + new)[-most:]
-        if len(tail) < self.option["copies"] * self.option["min_period"]:
+        if len(tail) < self._option["copies"] * self._option["min_period"]:
             return None
         found = longest_repetition(
             tail,
             since=len(tail) - len(new),
-            min_period=self.option["min_period"],
-            min_distinct=self.option["min_distinct"],
+            min_period=self._option["min_period"],
+            min_distinct=self._option["min_distinct"],
         )
-        if found.copies < self.option["copies"]:
+        if found.copies < self._option["copies"]:
             return None
         passage = excerpt(tail[found.start : found.start + 2 * found.period].decode(errors="ignore"), 60)
         summary = f'the {excerpt(text.channel, 12)} repeated one passage {found.copies} times: "{passage}"'
-        return Finding("", found.copies, [calls], summary, _REPEATING_TEXT_ADVICE)
+        return Finding("", found.copies, [calls], summary, _REPEATING_TEXT_ADVICE, pattern=_pattern(passage))
 
     def on_call(self, seen: Observation, steps: list[Step]) -> None:
-        self._tail = b""
-
-    def on_turn(self, at: float | None) -> None:
-        self._tail = b""
+        self.clear()
 
 
 _ANNOUNCING_ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
@@ -73,21 +76,28 @@ class Announcing(Detector):
         "sentence_limit": Setting(8, "Times that one message or thought announces the same action."),
     }
 
+    def clear(self) -> None:
+        self.words: list[int] = []  # Of the first of the like messages.
+        self.numbers = ""
+        self.count = 0
+        self.prompted = False  # A prompt has come since the last message.
+        self.at: float | None = None
+
     def on_text(self, text: Text, calls: int) -> Finding | None:
         count, said = self._announcements(text.text)
-        if count < self.option["sentence_limit"]:
+        if count < self._option["sentence_limit"]:
             if text.channel != "text":
                 return None
             count, said = self._messages(text), text.text
-            if count < self.option["limit"]:
+            if count < self._option["limit"]:
                 return None
         summary = f'the agent said much the same {count} times without acting: "{excerpt(said, 60)}"'
-        return Finding("", count, [calls], summary, _ANNOUNCING_ADVICE)
+        return Finding("", count, [calls], summary, _ANNOUNCING_ADVICE, pattern=_pattern(said))
 
     def _announcements(self, text: str) -> tuple[int, str]:
         """The sentence of intent that comes most often in one block, and how often."""
         lowered = text[-8192:].lower()
-        if sum(map(lowered.count, _INTENTS)) < self.option["sentence_limit"]:
+        if sum(map(lowered.count, _INTENTS)) < self._option["sentence_limit"]:
             return 0, ""
         sentences = re.findall(rf"(?:{'|'.join(_INTENTS)})(\w[^\n]{{8,200}}?)(?:[.!:](?:\s|$)|\n)", lowered)
         commonest = max(sentences, key=sentences.count, default="")
@@ -95,23 +105,23 @@ class Announcing(Detector):
 
     def _messages(self, text: Text) -> int:
         """How many messages running are like the first of them. A new number in one is news."""
-        words = word_hashes(text.text[:_LONGEST_MESSAGE].lower())
-        numbers = digest("".join(re.findall(r"\d", text.text[:_LONGEST_MESSAGE])))
-        state = self.state
-        paused = text.at and state.get("at") and text.at - state["at"] >= self.settings["repeated_turns.pause_seconds"]
-        repeats = state and not paused and state["numbers"] == numbers and _alike(words, state["words"])
+        opening = text.text[:_LONGEST_MESSAGE]
+        words = word_hashes(encode(opening))
+        numbers = digest("".join(filter(str.isdigit, opening)))
+        pause = text.at - self.at if text.at and self.at else None
+        paused = pause is not None and pause >= self._settings["repeated_turns.pause_seconds"]
         # After a new prompt, a reply that is merely alike may answer another question.
-        if not repeats or len(words) < _FEWEST_WORDS or (state["prompted"] and words != set(state["words"])):
-            state.update(words=list(words), numbers=numbers, count=0)
-        state.update(count=state["count"] + 1, prompted=False, at=text.at)
-        return int(state["count"])
+        alike = words == set(self.words) if self.prompted else _alike(words, self.words)
+        if paused or not alike or numbers != self.numbers or len(words) < _FEWEST_WORDS:
+            self.words, self.numbers, self.count = list(words), numbers, 0
+        self.count, self.prompted, self.at = self.count + 1, False, text.at
+        return self.count
 
     def on_call(self, seen: Observation, steps: list[Step]) -> None:
-        self.state.clear()
+        self.clear()
 
     def on_turn(self, at: float | None) -> None:
-        if self.state:
-            self.state["prompted"] = True
+        self.prompted = True
 
     def on_notification(self) -> None:
-        self.state.clear()  # "Still waiting" is a fair reply to each of several tasks that finish.
+        self.clear()  # "Still waiting" is a fair reply to each of several tasks that finish.

@@ -1,3 +1,0 @@
-from loopwatch.core.detectors.text import RepeatingText
-
-__all__ = ["RepeatingText"]

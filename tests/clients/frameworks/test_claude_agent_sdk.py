@@ -1,5 +1,6 @@
 """The Claude Agent SDK, driving the project's own copy of Claude Code against a scripted API."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -38,9 +39,11 @@ def test_an_agent_that_insists_is_warned_refused_and_stopped_and_the_next_prompt
 
 
 def test_sessions_and_subagents_are_kept_apart(claude):
+    # Two clients that start at once would each make up a user id, and the scripted API tells sessions apart by it.
+    (claude.sandbox.home / ".claude.json").write_text(json.dumps({"userID": "0" * 64}))
     run = converse(claude, [FAILING, FAILING, Subagent([FAILING] * 2)], "One.", "Two.")
     assert values(run, "result") == ["Done."] * 2
-    assert not any("<loop-guard>" in request.text for request in run.requests)
+    assert [request.text for request in run.requests if "<loop-guard>" in request.text] == []
     assert runs_of_the_command(claude) == 8
 
 
@@ -65,3 +68,9 @@ def test_the_example_says_why_it_stopped(claude):
     assert run.returncode == 0, run.stderr
     assert STOPPED in run.stdout
     assert len(run.requests_of()) < 10
+
+
+def test_a_stopped_subagent_ends_alone(claude):
+    run = converse(claude, [Subagent([FAILING] * 20)], "Go.")
+    assert len(run.requests_of("helper")) == 7
+    assert values(run, "result") == ["Done."]

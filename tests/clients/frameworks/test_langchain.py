@@ -4,6 +4,7 @@ from langchain.agents.middleware import ToolRetryMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 from loopwatch import LoopGuard, LoopGuardConfig
@@ -75,3 +76,10 @@ def test_real_messages_are_compressed_and_an_artifact_has_no_size():
     assert result[:2] == history[:2] and result[-4:] == history[-4:]
     assert (result[3].content, result[3].tool_call_id) == (MARKER, history[-5].tool_call_id)
     assert history[-5].content == LONG
+
+
+def test_an_agent_is_guarded_as_a_node_of_a_larger_graph():
+    graph = StateGraph(MessagesState)
+    graph.add_node("worker", Guarded(Script(*[[SEARCH]] * 40), Tools().all()).agent)
+    graph.add_edge(START, "worker")
+    assert graph.compile().invoke(GO)["messages"][-1].text.startswith(STOPPED)

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import agents
 import pytest
 from agents import AgentsException, Runner, ToolOutputImage, function_tool
+from agents.mcp import MCPServer
+from mcp import types as mcp
 from openai.types import responses
 
 from loopwatch import LoopGuardConfig, LoopStoppedError
@@ -105,3 +107,21 @@ def test_the_sdks_own_kinds_of_tool_are_guarded(kind):
     assert Guarded(script, [tool]).run().startswith(STOPPED)
     assert len(ran) == 3
     assert "<loop-guard>" in script.seen[2] and REFUSED in script.seen[3]
+
+
+def test_an_mcp_servers_tools_are_guarded():
+    class Server(MCPServer):
+        name = "index"
+        connect = cleanup = list_prompts = get_prompt = None
+
+        async def list_tools(self, *_):
+            return [mcp.Tool(name="search", inputSchema={"type": "object"})]
+
+        async def call_tool(self, *_, **__):
+            return mcp.CallToolResult(content=[mcp.TextContent(type="text", text="No results.")])
+
+    script = Script(*[[SEARCH]] * 40)
+    guarded = Guarded(script, [])
+    guarded.agent.mcp_servers = [Server()]
+    assert guarded.run().startswith(STOPPED)
+    assert script.seen[2].startswith("No results.\n\n<loop-guard>")

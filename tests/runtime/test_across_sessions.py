@@ -70,6 +70,11 @@ def test_it_can_be_dismissed(sandbox):
 FAILS, PASSES = ("pytest -q", ERROR), ("pytest -q", "3 passed")
 
 
+def failing_tests(count):
+    lines = [f"FAILED test_cart.py::test_{number} - assert 1 == 2" for number in range(count)]
+    return "pytest -q", "\n".join(["Exit code 1", *lines, f"{count} failed in 0.1s"])
+
+
 def streaks(*sessions, side_by_side=False):
     summaries = []
     for index, calls in enumerate(sessions):
@@ -92,11 +97,22 @@ def test_a_run_has_one_loop_whatever_the_spelling_and_the_sessions_between():
         [[FAILS, PASSES]] * 5,
         [[FAILS], [FAILS], [PASSES], [FAILS], [FAILS]],
         [[("pytest -q", f"Exit code 1\nAssertionError: {name} is missing")] for name in ("tax", "fee", "tip")],
+        [[failing_tests(count)] for count in (30, 29, 28, 27)],
+        [[("pytest -q", f"Exit code 1\nFAILED t.py::test_total - assert {got} == 108")] for got in (90, 100, 105)],
         [[FAILS, ("ruff check", OTHER_ERROR), ("ruff check", "All checks passed")]] * 5,
         [[("python app.py", "Exit code 127\nbash: python: command not found"), ("python3 app.py", "ok")]] * 5,
         [[("cat TODO.md", "Exit code 1\ncat: TODO.md: No such file or directory")]] * 5,
     ],
-    ids=["each fixes it", "a pass between", "the error moves", "other work", "a missing program", "a missing file"],
+    ids=[
+        "each fixes it",
+        "a pass between",
+        "the error moves",
+        "fewer tests fail",
+        "the value moves",
+        "other work",
+        "a missing program",
+        "a missing file",
+    ],
 )
 def test_healthy_runs_have_none(sessions):
     assert streaks(*sessions) == []

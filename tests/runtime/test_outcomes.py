@@ -50,6 +50,19 @@ def test_a_changed_error_is_a_recovery_until_the_old_one_is_back(sandbox, sessio
     assert outcome(sandbox) == ("continued", "", 4, 4)
 
 
+def test_another_view_of_the_failure_is_no_recovery_but_fewer_failures_are(sandbox, session):
+    def failing(*names):
+        return "\n".join(["Exit code 1", *(f"FAILED test_cart.py::test_{name} - assert 1 == 2" for name in names)])
+
+    session.fail(3, error=failing("tax", "fee"))
+    session.fail(command="pytest -q | tail -1", error=failing("fee"))
+    session.succeed("pytest -q | grep a.py")
+    assert outcome(sandbox)[0] == "continued"
+    session.edit()
+    session.fail(error=failing("tax"))
+    assert outcome(sandbox)[:2] == ("recovered", "new_error")
+
+
 def test_reading_for_long_does_not_leave_a_failure_but_other_work_does(sandbox, session):
     session.fail(3)
     for number in range(10):

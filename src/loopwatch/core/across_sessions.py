@@ -28,6 +28,7 @@ _MISSING_PROGRAM = ("Exit code 127", "Exit code 9009")
 
 
 class Failure(TypedDict):
+    mark: jobs.FailureMark
     pattern: str
     label: str
     error: str
@@ -76,7 +77,7 @@ def note_call(summary: Summary, seen: Observation, number: int) -> str:
         return ""
     if seen.failed:
         return _note_failure(summary, seen, number)
-    if seen.call.error is not None:
+    if jobs.shows_a_pass(seen):
         _note_pass(summary, seen)
     return ""
 
@@ -93,16 +94,18 @@ def _note_pass(summary: Summary, seen: Observation) -> None:
 
 
 def _note_failure(summary: Summary, seen: Observation, number: int) -> str:
-    job = jobs.main_job(seen)
+    mark = jobs.mark_of(seen)
+    job = mark["job"]
     summary["passed"].pop(job, None)
     earlier = summary["failures"].get(job)
-    if earlier and earlier["pattern"] == seen.pattern:
+    if earlier and jobs.is_same_failure(earlier["mark"], mark):
         earlier["count"] += 1
         earlier["last_call"] = number
         return ""
     if earlier:
         summary["made_progress"] = True
     failure = Failure(
+        mark=mark,
         pattern=seen.pattern,
         label=seen.label,
         error=seen.error_line,
@@ -120,11 +123,11 @@ def find(earlier: Sequence[Summary], session: Summary, job: str, limit: int) -> 
     if session["made_progress"]:
         return None
     streak = Streak([session["session"]], [session["failures"][job]])
-    pattern, successor = session["failures"][job]["pattern"], session
+    mark, successor = session["failures"][job]["mark"], session
     for other in reversed(earlier):
         if _overlap(other, successor):
             continue
-        same = next((failure for failure in other["failures"].values() if failure["pattern"] == pattern), None)
+        same = next((each for each in other["failures"].values() if jobs.is_same_failure(each["mark"], mark)), None)
         if not same and (job in other["passed"] or job in other["failures"]):
             break
         if same and not other["made_progress"]:

@@ -41,9 +41,8 @@ class FollowedLoop(TypedDict):
     calls_since_repeat: int
     worked_since_repeat: bool  # One of those calls succeeded, and did more than look.
     last_call_failed: bool
-    failure: str  # The pattern of the failure that it keeps meeting, or "" if its calls do not fail.
-    job: str  # What the failing call set out to do.
-    cleared: str  # PASSED or NEW_ERROR, once the job has had another result.
+    failure: jobs.FailureMark | None  # What it keeps meeting, if its calls fail.
+    cleared: str  # PASSED or NEW_ERROR, once the failing job has had another result.
     spans_turns: bool  # It repeated at the edge of a turn, so only the next turn can tell what became of it.
     ended_by: str
 
@@ -72,8 +71,7 @@ def follow(
         calls_since_repeat=0,
         worked_since_repeat=False,
         last_call_failed=False,
-        failure="",
-        job="",
+        failure=None,
         cleared="",
         spans_turns=False,
         ended_by="",
@@ -94,7 +92,7 @@ def on_call(loop: FollowedLoop, seen: Observation, number: int, span: Loop | Non
         _note_result(loop, seen)
     elif is_over:
         return
-    elif seen.failed and seen.pattern == loop["failure"]:
+    elif seen.failed and loop["failure"] and jobs.is_same_failure(loop["failure"], jobs.mark_of(seen)):
         # The engine's count may have restarted after an edit. An alert from elsewhere does not count calls at all.
         on_repeat(loop, loop["repeats"] + 1 if loop["number"] else loop["repeats"], loop["summary"])
     else:
@@ -113,7 +111,7 @@ def on_repeat(loop: FollowedLoop, repeats: int, summary: str) -> None:
 
 def _note_result(loop: FollowedLoop, seen: Observation) -> None:
     if seen.failed:
-        loop["failure"], loop["job"] = seen.pattern, jobs.main_job(seen)
+        loop["failure"] = jobs.mark_of(seen)
 
 
 def _on_other_call(loop: FollowedLoop, seen: Observation) -> None:
@@ -121,8 +119,8 @@ def _on_other_call(loop: FollowedLoop, seen: Observation) -> None:
     loop["last_call_failed"] = seen.failed
     if not seen.failed and not seen.looks:
         loop["worked_since_repeat"] = True
-    result_is_known = seen.failed or seen.call.error is not None
-    if loop["job"] and result_is_known and jobs.tries_again(seen, loop["job"]):
+    tries_again = loop["failure"] is not None and loop["failure"]["job"] in jobs.jobs_of(seen)
+    if tries_again and (seen.failed or jobs.shows_a_pass(seen)):
         loop["cleared"] = NEW_ERROR if seen.failed else PASSED
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TypedDict, cast
 
-from loopwatch.core import across_sessions, outcomes
+from loopwatch.core import across_sessions, jobs, outcomes
 from loopwatch.core.across_sessions import Streak, Summary
 from loopwatch.core.alerts import Alert
 from loopwatch.core.bounded import remember
@@ -24,7 +24,7 @@ _MOST_NAME = 200
 
 class _AlertedLoop(TypedDict):
     id: str
-    job: str
+    mark: jobs.FailureMark
     level: int  # How many sessions have had an alert about it.
     sessions: int
     latest_session: str
@@ -60,13 +60,13 @@ def watch(transaction: Transaction, run: str) -> None:
             continue
         job = across_sessions.note_call(summary, seen, number)
         if job and (streak := across_sessions.find(earlier, summary, job, settings["across_sessions.limit"])):
-            _alert(transaction, state, streak, job)
+            _alert(transaction, state, streak)
     _close_ended_loops(transaction, state, summary)
     remember(state["summaries"], hook.session_id, summary, _MOST_SESSIONS)
     transaction.records.put(key, state, _KEEP_SECONDS)
 
 
-def _alert(transaction: Transaction, state: _RunState, streak: Streak, job: str) -> None:
+def _alert(transaction: Transaction, state: _RunState, streak: Streak) -> None:
     failure, hook = streak.failures[-1], transaction.hook
     known = state["loops"].get(failure["pattern"])
     if failure["pattern"] in transaction.dismissed or (known and known["latest_session"] == hook.session_id):
@@ -92,16 +92,19 @@ def _alert(transaction: Transaction, state: _RunState, streak: Streak, job: str)
     transaction.report(alert)
     row = transaction.history_rows[-1]
     row["loop_id"] = known["id"] if known else row["id"]
-    loop = _AlertedLoop(id=row["loop_id"], job=job, level=level, sessions=sessions, latest_session=hook.session_id)
+    loop = _AlertedLoop(
+        id=row["loop_id"], mark=failure["mark"], level=level, sessions=sessions, latest_session=hook.session_id
+    )
     remember(state["loops"], failure["pattern"], loop, _MOST_LOOPS)
 
 
 def _close_ended_loops(transaction: Transaction, state: _RunState, summary: Summary) -> None:
     """The session that gets past the failure may never have met it, and so have no alert to follow."""
     for pattern, loop in list(state["loops"].items()):
-        failure = summary["failures"].get(loop["job"])
-        has_new_error = failure is not None and failure["pattern"] != pattern
-        if not has_new_error and loop["job"] not in summary["passed"]:
+        job = loop["mark"]["job"]
+        failure = summary["failures"].get(job)
+        has_new_error = failure is not None and not jobs.is_same_failure(failure["mark"], loop["mark"])
+        if not has_new_error and job not in summary["passed"]:
             continue
         del state["loops"][pattern]
         reason = outcomes.NEW_ERROR if has_new_error else outcomes.PASSED

@@ -20,7 +20,8 @@ def test_the_demo_shows_two_loops_and_a_healthy_run_and_leaves_nothing(sandbox):
     sandbox.configure("enabled = false")
     done = sandbox.run("demo", env={"LOOPWATCH_MODE": "log"})
     assert done.returncode == 0
-    assert "`python -m unittest` failed 3 times with the same error: AssertionError: 120 != 108" in done.stdout
+    assert "`python -m unittest` failed 3 times with the same error: Total.test_bulk_discount: " in done.stdout
+    assert "test_bulk_discount: AssertionError: 120 != 108" in done.stdout
     assert "lines just written in `basket.py` were reworked 3 times" in done.stdout
     assert (done.stdout.count("<loop-guard>"), done.stdout.count("loopwatch says nothing")) == (2, 1)
     assert list(sandbox.home.iterdir()) == []

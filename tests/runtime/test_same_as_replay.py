@@ -16,7 +16,8 @@ def live(session, steps):
     def send(event, **fields):
         return process.respond(json.dumps(session.payload(event, **agent, **fields)).encode(), [], {})
 
-    for step in steps:
+    unreported = []  # The calls of the batch so far.
+    for step, following in zip(steps, [*steps[1:], {}], strict=True):
         agent = {"agent_id": step["agent_id"]} if step["agent_id"] else {}
         if step["type"] == "turn":
             send("SubagentStart" if agent else "UserPromptSubmit")
@@ -33,7 +34,10 @@ def live(session, steps):
                 send("PostToolUseFailure", **call, error=result) if step["error"] else send(
                     "PostToolUse", **call, tool_response=result
                 )
-            send("PostToolBatch", tool_calls=[call | {"tool_response": result}])
+            unreported.append(call | {"tool_response": result})
+            if not step.get("batch") or step["batch"] != following.get("batch"):
+                send("PostToolBatch", tool_calls=unreported)
+                unreported = []
 
 
 @pytest.mark.parametrize("mode", ["warn", "deny"])

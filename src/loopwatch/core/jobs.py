@@ -52,4 +52,4 @@ def is_same_failure(one: FailureMark, other: FailureMark) -> bool:
 
 def shows_a_pass(seen: Observation) -> bool:
     """A command that ends in `grep` may have hidden its failure, and some clients do not say how a call ended."""
-    return seen.passed or (not seen.failed and seen.call.error is not None and not seen.searches)
+    return seen.passed or (not seen.failed and seen.call.error is not None and not seen.traits.searches)

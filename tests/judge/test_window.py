@@ -38,6 +38,15 @@ def test_a_change_in_the_middle_of_a_long_script_or_file_is_not_cut_away():
     assert "[rewrites 1] -[x = 1] +[x = 2]" in written[1]
 
 
+def test_a_shrinking_set_of_failures_shows_as_progress():
+    failures = ["FAILED test_a.py::test_tax - assert 1 == 2", "FAILED test_a.py::test_sum - assert 3 == 4"]
+    runs = [shell("pytest", "\n".join(failures[:count]), failed=True) for count in (2, 1)]
+    both, one, none = lines(*runs, shell("pytest", "==== 2 passed in 0.1s ===="))
+    assert "(2 failures)" in both
+    assert "same error" not in one
+    assert none.endswith("-> passed")
+
+
 def test_a_patch_shows_its_changed_lines():
     patch = "*** Begin Patch\n*** Update File: cart.py\n@@\n context\n-old line\n+new line\n*** End Patch"
     assert lines(Call("apply_patch", {"input": patch}))[0].endswith("cart.py -[old line] +[new line] -> ok")

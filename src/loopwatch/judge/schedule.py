@@ -8,9 +8,9 @@ from loopwatch.core.observation import Observation
 
 # Each call adds to an agent's pressure, and a question is due when that reaches 1.
 _CALM_GAP = 40  # Calls between two questions while nothing is suspicious.
-_SHORTEST_GAP = 4
+_SHORTEST_GAP = 5
 _FIRST_QUESTION = 6  # Fewer calls cannot show three attempts and what came between them.
-_SUSPICION_WEIGHT = 0.3
+_SUSPICION_WEIGHT = 0.62  # Of its square: a little suspicion is usual in healthy work.
 
 _STALE_CALLS = 12  # Half of the window has been replaced by then.
 _CALLS_TO_CALM_DOWN = 4
@@ -56,7 +56,7 @@ def counts(seen: Observation, engine: Engine, settings: Mapping[str, Any]) -> bo
 
 def count_call(schedule: Schedule, seen: Observation, suspicion: float) -> None:
     schedule["calls"] += 1
-    schedule["pressure"] += 1 / _CALM_GAP + _SUSPICION_WEIGHT * suspicion
+    schedule["pressure"] += 1 / _CALM_GAP + _SUSPICION_WEIGHT * suspicion**2
     if seen.failed:
         schedule["latest_failure"] = seen.signature
     elif seen.signature == schedule["latest_failure"]:

@@ -113,6 +113,8 @@ class _Line:
         seen = self._seen
         if seen.kind == EDIT and not seen.failed:
             return "ok"
+        if seen.passed and not seen.failed:
+            return "passed"
         failed = "FAILED, " if seen.failed else ""
         if not self._entry.output:
             return f"{failed}no output"
@@ -135,12 +137,15 @@ class _Line:
         return one_line(" ".join(new or lines.values()))
 
     def _failure(self, width: int) -> str:
-        cause = self._seen.error_line
+        seen = self._seen
+        count = seen.failed_count or len(seen.causes)
+        failed = f"FAILED ({count} failures)" if count > 1 else "FAILED"
         for number, other in self._earlier:
-            if cause and other.seen.failed and other.seen.error_line == cause:
+            if seen.cause_keys and other.seen.failed and other.seen.cause_keys == seen.cause_keys:
                 news = f"; new: {_clip(self._news, width // 2)}" if self._new_share else ""
-                return f"FAILED, same error as {number}{news}"
-        return f"FAILED: {_clip(one_line(cause).removeprefix('FAILED ') or self._news, width * 5 // 4, head_share=0.5)}"
+                return f"{failed}, same error as {number}{news}"
+        cause = one_line(seen.error_line).removeprefix("FAILED ") or self._news
+        return f"{failed}: {_clip(cause, width * 5 // 4, head_share=0.5)}"
 
     @cached_property
     def _new_share(self) -> float:

@@ -58,6 +58,9 @@ class Cursor(Editor):
     def page(self, number):
         return self.call("postToolUse", "Read", {"file_path": "/a.py"}, tool_output='{"content_length":90000}')
 
+    def edit(self):
+        return self.call("postToolUse", "Write", {"file_path": "a.py", "content": "x"}, tool_output='{"success":true}')
+
     def stop(self):
         return self.event("stop", status="completed", loop_count=0)
 
@@ -93,6 +96,9 @@ class VsCode(Editor):
     def page(self, number):
         lines = {"filePath": "/a.py", "startLine": number * 50 + 1, "endLine": number * 50 + 50}
         return self.call("PostToolUse", "read_file", lines, tool_response="")
+
+    def edit(self):
+        return self.call("PostToolUse", "create_file", {"filePath": "a.py", "content": "x"}, tool_response="")
 
     def stop(self):
         return self.event("Stop", stop_hook_active=False)
@@ -224,3 +230,13 @@ def test_an_unknown_host_is_left_alone_and_named_by_doctor(sandbox, payload, nam
     assert sandbox.hook(payload) == sandbox.hook(payload) == {}
     assert not list(sandbox.home.rglob(faults.FILE_NAME))
     assert " ".join(sandbox.run("doctor").stdout.split()).count(f"run by {name}, which") == 1
+
+
+def test_a_contract_sends_the_agent_back_once_from_two_registrations(editor):
+    assert editor.sandbox.run("contract", "init", "loop.json").returncode == 0
+    editor.sandbox.configure('contract = "loop.json"')
+    editor.send(editor.prompt())
+    editor.send(editor.before())
+    editor.send(editor.edit())
+    (answer,) = editor.send(editor.stop())
+    assert answer.get("followup_message") or answer["hookSpecificOutput"]["decision"] == "block"

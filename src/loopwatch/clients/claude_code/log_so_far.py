@@ -53,8 +53,8 @@ def call_ids_in(response: list[Message]) -> list[tuple[str, str]]:
 
 def reads_before(path: str, call_id: str) -> list[Call]:
     """The reads that come before a call in its response, as far as the log has their results yet."""
-    lines = log_tail.lines_from(path)[0]
-    if not any(call_id.encode(errors="replace") in line for line in reversed(lines)):
+    lines, clue = log_tail.lines_from(path)[0], call_id.encode(errors="replace")
+    if not any(clue in line for line in reversed(lines)):
         return []  # Without this check, a log that lags would be decoded to its start.
     reads = []
     for use in _calls_before(lines, call_id):

@@ -71,6 +71,8 @@ def _workspace(payload: dict[str, Any]) -> str:
 
 def place(hook: Hook, memory: Memory) -> Hook | None:
     generation = text(hook.payload, "generation_id")[:100]
+    if not hook.counted:
+        return hook  # It could not start a turn, so that is left to the next call.
     if hook.moment in (protocol.BEFORE_TOOL, protocol.AFTER_TOOL):
         # A call is known again by its id, and a second registration must refuse what the first did.
         is_new_prompt = memory.get("generation", generation) != generation and not memory.get("reports_prompts")

@@ -14,6 +14,7 @@ from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import protect_log, require, warn
 from loopwatch.cli.replay import JudgeOption, YesOption
 from loopwatch.forensics import discovery
+from loopwatch.forensics.analysis.stops import add_recorded_stops
 from loopwatch.forensics.discovery import Source
 from loopwatch.forensics.reading import lookup
 from loopwatch.forensics.reports import Opinion, ScanReport
@@ -64,6 +65,7 @@ def scan(
     if cache:
         cache.drop_unused()
     report = summarise(results, skipped, wanted, runs.names(places.state))
+    add_recorded_stops(report.sessions, places.state)
     if judge:
         _ask_the_judge(report, results, settings, yes=yes)
     if html:

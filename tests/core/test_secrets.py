@@ -37,6 +37,19 @@ sqlcmd -S db -P §
 ldapsearch -D me -w §
 unzip -P § a.zip
 openssl enc -aes256 -pass pass:§
+curl --oauth2-bearer § example.com
+curl -H "Authorization: Bearer  §" example.com
+echo § | docker login -u me --password-stdin
+kubectl create secret generic a --from-literal=db=§
+vault login §
+smbclient //host/share -U me%§
+7z x -p§ a.7z
+ssh-keygen -N § -f key
+ConvertTo-SecureString "§" -AsPlainText
+me:§@tcp(db:3306)/shop
+#define API_KEY "§"
+privkey=§ passcode=§
+- value: §⏎  name: DB_PASSWORD
 keytool -list -storepass §
 deploy --token §
 deploy --api-key \⏎  §
@@ -118,6 +131,7 @@ max_tokens=4096, token_type="bearer", sort_key="name", primary_key=True
 <Row key={item.id} passwordLabel="Password" />
 SyntaxError: Unexpected token: punc
 KeyError: 'password'
+Uint8Array Base64Url H264Encoder i18nUtils S3Bucket OAuth2Client Win32API log2Ceil 2026-01-02T10:00:00Z
 tests/test_login.py::test_new_token PASSED, with a norm of 4.385503632224207e-13
 print("token:", token, "secret:", secret); log.Printf("password: %s", hidden)
 function sign(privateKey: Uint8Array) {
@@ -151,6 +165,9 @@ def test_ordinary_commands_and_code_stay(text):
             "curl -u me:hunter2 -H 'Authorization: ApiKey abc' a",
             "curl -u me:[masked] -H 'Authorization: ApiKey [masked]' a",
         ),
+        ("htpasswd -b users me s3cr3tPw", "htpasswd -b users me [masked]"),
+        ("login me 'xK9#mP2$vL8!'", "login me '[masked]'"),
+        ("password:\n  hunter2\n", "password:\n  [masked]\n"),
         ("deploy acme_9fK2xQ7LmZ4pR8vT1bN6 --now", "deploy [masked] --now"),
         ("curl example.com/api/v1/9fK2xQ7LmZ4pR8vT1bN6/users", "curl example.com/api/v1/[masked]/users"),
         ('connect(user="me", password="a b")', 'connect(user="me", password="[masked]")'),

@@ -9,20 +9,24 @@ _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?
 
 # Text with none of these holds nothing that `secrets.by_name` or `secrets.by_place` would find.
 _NAME_CLUES = ("secret", "token", "pass", "pwd", "_pat", "key", "credential", "auth", "sig=", "signature=")
-_PLACE_CLUES = ("://", "private key", "auth", "bearer ", "cookie", "key=", "hooks.slack", "/webhooks/", "identified ")
-_PROGRAM_CLUES = (
-    *("curl", "http", "mysql", "mariadb", "mongo", "sshpass", " login", "redis-cli", "sqlcmd", "ldap", "zip "),
-    *("openssl", "keytool", "twine", "gh secret"),
+_PLACE_CLUES = (
+    *("://", "@tcp(", "private key", "auth", "bearer ", "cookie", "key=", "hooks.slack", "/webhooks/", "identified "),
+    *("-stdin", "securestring", "vault login"),
 )
-_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"+/_-" else 32 for byte in range(128)).ljust(256)
-_SHORTEST_RANDOM = 16
+_PROGRAM_CLUES = (
+    *("curl", "http", "mysql", "mariadb", "mongo", "sshpass", " login", "redis-cli", "sqlcmd", "ldap", "zip ", "7z"),
+    *("openssl", "keytool", "twine", "gh secret", "ssh-keygen", "smbclient", "create secret"),
+)
+_WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"+/_-!#$%^*" else 32 for byte in range(128)).ljust(256)
+_LOWER_CASE = b"abcdefghijklmnopqrstuvwxyz"
+_SHORTEST_RANDOM, _SHORTEST_PASSWORD, _MANY_OTHER_CHARACTERS = 16, 8, 6
 
 
 def find_secrets(text: str) -> list[tuple[int, int]]:
     """The start and end of whatever looks like a credential or a random value. They may overlap."""
     lowered = text.lower()
     found: list[tuple[int, int]] = []
-    if _holds_any(lowered.replace("passed", ""), _NAME_CLUES):
+    if _holds_any(lowered.replace("passed", ""), _NAME_CLUES):  # A test run's summary is no clue.
         from loopwatch.core.secrets import by_name
 
         found += by_name.find(text)
@@ -42,13 +46,14 @@ def _holds_any(text: str, clues: tuple[str, ...]) -> bool:
 
 
 def _may_be_random(word: bytes) -> bool:
-    """False for a short word, and for a path or a name that is made of short lower-case words."""
-    if len(word) < _SHORTEST_RANDOM:
+    """False for most words, and for a path or a name that is made of short, mostly lower-case words."""
+    if len(word) < _SHORTEST_PASSWORD:
         return False
     pieces = word.replace(b"-", b" ").replace(b"_", b" ").replace(b"/", b" ").split()
-    return not all(
-        len(piece) < _SHORTEST_RANDOM and piece.isalpha() and piece[1:] == piece[1:].lower() for piece in pieces
-    )
+    if len(word) >= _SHORTEST_RANDOM and len(b"".join(pieces).translate(None, _LOWER_CASE)) >= _MANY_OTHER_CHARACTERS:
+        return True
+    is_jumbled = len(pieces) == 1 and not (word.isalpha() or word.islower() or word.isupper() or word.isdigit())
+    return is_jumbled or any(len(piece) >= _SHORTEST_RANDOM for piece in pieces)
 
 
 def replace_spans(text: str, spans: list[tuple[int, int]], replacement: Callable[[str], str]) -> str:

@@ -20,6 +20,7 @@ _COMMON_PAIRS = frozenset(row[0] + letter for row in _FOLLOWERS.split() for lett
 _FEWEST_ODD_PAIRS = 7
 _RANDOM_SHARE = 0.44  # Of odd pairs. Names in code have about 0.2, and random values 0.55 to 0.75.
 _WORDY_SHARE = 0.25
+_PASSWORD_ODD_PAIRS, _PASSWORD_SHARE = 5, 0.6
 _SHORTEST_HEX = 16  # Short hashes, such as git's and Docker's, stay.
 _LONG_PIECE, _MANY_DIGITS = 20, 8
 _MOST_JUDGED = 400
@@ -34,6 +35,9 @@ _BEFORE_A_HASH = ("git ", "commit", "sha1", "sha256", "sha512", "revision")
 
 
 def find(text: str) -> Iterator[Span]:
+    for match in re.finditer(r"(?<![\w/\\.-])[A-Za-z0-9][A-Za-z0-9!#$%^*]{7,39}(?![\w/\\(-]|\.\w)", text):
+        if _is_password(match[0]):
+            yield match.span()
     for match in re.finditer(r"[A-Za-z0-9+/_-]{16,}", text):
         for start, end in _random_parts(match[0]):
             start, end = match.start() + start, match.start() + end
@@ -93,6 +97,15 @@ def _is_random(part: str) -> bool:
         return False  # An address in memory.
     pieces = part.replace("-", "_").split("_")
     return any(is_hex_id(value) or _has_odd_pairs(value) or _has_many_digits(value) for value in (part, *pieces))
+
+
+def _is_password(word: str) -> bool:
+    """A word that stands alone may be short, so it must mix all kinds of character and be odd throughout."""
+    if word.islower() or word.isupper() or not any(map(str.isdigit, word)) or word.isdigit() or word.startswith("0x"):
+        return False
+    odd, pairs = _count_pairs(word)
+    odd += sum(not char.isalnum() for char in word)
+    return odd >= max(_PASSWORD_ODD_PAIRS, _PASSWORD_SHARE * pairs)
 
 
 def _is_name(part: str) -> bool:

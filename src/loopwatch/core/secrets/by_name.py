@@ -12,7 +12,8 @@ from loopwatch.core.secrets import Span, is_reference
 # How surely a name stands for a secret. A lexer has tokens too, and a test can pass.
 _NO, _DOUBTFUL, _LIKELY, _SURE = range(4)
 
-_SURE_ENDINGS = ("password", "passwd", "passphrase", "secret", "apikey", "secretkey", "accesskey", "privatekey")
+_SURE_ENDINGS = ("password", "passwd", "passphrase", "passcode", "secret")
+_KEYS_AS_ONE_WORD = ("apikey", "secretkey", "accesskey", "privatekey", "privkey")
 _DOUBTFUL_WORDS = ("pass", "pwd", "pat", "auth", "credential", "credentials", "sig", "signature")
 _KINDS_OF_KEY = frozenset(
     """access account admin api app application auth client consumer crypto decryption deploy encryption hmac jwt
@@ -48,12 +49,13 @@ _AFTER_NAME = (
 )
 _AFTER_SURE_NAME = (
     rf"(?:\(|[ \t]*[=!]==?[ \t]*){_QUOTED}",  # setPassword("..."), password == "..."
+    rf":{_NEXT_LINE}(?P<quoted>(?=[^\s:]*\d)[^\s:()]+)\r?$",  # YAML, on a line of its own.
     r" '(?P<quoted>[^'\n]{1,400})'",  # SQL.
 )
 _DEFAULT = rf"""["'](?:,|\) or|\]? \|\||\]? \?\?) ?{_QUOTED}"""  # getenv("API_KEY", "...")
 _ARGUMENT = rf"(?:[ \t]|\\[ \r]*\n)++(?![-<>|]){_VALUE}"
 # A name after one of these is given its value with only a space between.
-_SETTERS = r"(?:\b(?:ENV|ARG|setx|setenv|(?:config|configure|secrets?) set(?: -\S+)*|login \S+) |/:)[\w.]*$"
+_SETTERS = r"(?:\b(?:ENV|ARG|define|setx|setenv|(?:config|configure|secrets?) set(?: -\S+)*|login \S+) |/:)[\w.]*$"
 
 
 def find(text: str) -> Iterator[Span]:
@@ -85,7 +87,7 @@ def _certainty(name: str) -> int:
         return _NO
     is_variable = name.isupper() and bool(earlier)
     for before, word in zip(["", *words], words, strict=False):
-        is_key = word == "key" and before in _KINDS_OF_KEY
+        is_key = (word == "key" and before in _KINDS_OF_KEY) or word.endswith(_KEYS_AS_ONE_WORD)
         if (is_key or word.endswith(_SURE_ENDINGS)) and (word == last or is_variable or len(words) <= 3):
             return _SURE
     if last.endswith("token") or (name.isupper() and "token" in words):
@@ -109,7 +111,14 @@ def _value_of(name: re.Match[str], certainty: int) -> Span | None:
     for pattern in patterns:
         if value := re.compile(pattern, re.MULTILINE).match(text, name.end()):
             return _secret_in(value, name[0], _SURE if is_option else certainty)
-    return None
+    return _value_before(name) if before.endswith("name: ") else None
+
+
+def _value_before(name: re.Match[str]) -> Span | None:
+    """A `name` and `value` pair may begin with its value."""
+    pair = re.compile(rf"- value: {_VALUE}{_NEXT_LINE}name: \Z")
+    value = pair.search(name.string, max(name.start() - 400, 0), name.start())
+    return _secret_in(value, name[0], _SURE) if value else None
 
 
 def _secret_in(value: re.Match[str], name: str, certainty: int) -> Span | None:

@@ -8,18 +8,23 @@ from loopwatch.core.secrets import Span, is_reference
 # In every pattern, the last group that matches is the secret. A pattern runs only on text that holds its clue.
 _PLACES = (
     ("private key", r"(-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[\s\S]*?(?:-----END [A-Z\d ]{0,40}-----|\Z))"),
-    ("@", r"://[^\s/:@]{0,100}:([^\s/]{1,400})@"),
+    ("@", r'://[^\s/:@"]{0,100}:([^\s/"]{1,400})@'),
+    ("@tcp(", r"\w:([^\s:]{1,400})@tcp\("),
     ("@", r"://([\w-]{16,200}):?@"),
     (
         "authorization",
         r"""(?i)\bauthorization\\?["']?\]?(?: ?: ?| = (?=["'])|=|, (?=["']))[f\\]?["'`]?"""
-        r"""(?:[a-z][\w-]{2,20} (?=[^\s"'`\\-]))?((?:[\w-]++=(?:"[^"\n]*+"|[^\s,"']++),? ?){2,}|[^\s"'`\\]+)""",
+        r"""(?:[a-z][\w-]{2,20} +(?=[^\s"'`\\-]))?((?:[\w-]++=(?:"[^"\n]*+"|[^\s,"']++),? ?){2,}|[^\s"'`\\]+)""",
     ),
+    ("bearer ", r"--oauth2-bearer ([^\s\"']+)"),
     ("bearer ", r"(?i)\bbearer ((?![a-z]+\b(?!\S))[\w.~+/=-]{12,})"),
     ("cookie", r"""(?i)\bcookie\\?["']?: \\?["']?([\w.-]+=[^\n"']+)"""),
     ("key=", r"""(?i)[?&]key=([^\s&"']+)"""),
     ("hooks.slack", r"""hooks\.slack\.com/([^\s"']+)"""),
     ("/webhooks/", r"""/api/webhooks/([^\s"']+)"""),
+    ("-stdin", r"""\becho (?:-n )?["']?([^\n|"']{1,400}?)["']? ?\|[^\n|]{0,200}-stdin"""),
+    ("securestring", r"""(?i)ConvertTo-SecureString (?:-String )?["']([^"'\n]+)"""),
+    ("vault login", r"vault login (?!-)(\S+)"),
     ("identified ", r"(?i)\bidentified (?:with \w+ )?by '([^'\n]+)'"),
     ("auth", r"""(?:\bauth ?= ?|BasicAuth)\([^,()\n]{1,80}, ?["']([^"'\n]+)["']"""),
 )
@@ -47,6 +52,10 @@ _OPTIONS = (
     ("openssl", r"openssl", r"-k(?= )|-pass(?:in|out)? pass:", _WORD),
     ("keytool", r"keytool", r"-\w{0,4}(?:store|key)pass", _WORD),
     ("twine", r"twine", r"-p", _WORD),
+    ("7z", r"7z[ar]?", r"-p", _WORD),
+    ("ssh-keygen", r"ssh-keygen", r"-[NP]", _WORD),
+    ("smbclient", r"smbclient", r"-U ?[^\s%]+%", _WORD),
+    ("create secret", r"create secret", r"--from-literal[= ][\w.-]+=", _WORD),
     ("gh secret", r"gh secret", r"--body|-b", _WORD),
 )
 

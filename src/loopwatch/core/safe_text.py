@@ -82,7 +82,7 @@ def strip_escapes(text: str) -> str:
 
 def printable(text: str) -> str:
     """Drop escape sequences, and turn what else a terminal would obey into spaces. Line feeds stay."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return "".join(char if char.isprintable() or char == "\n" else " " for char in strip_escapes(text))
 

@@ -34,6 +34,7 @@ class Agent:
             for detector in DETECTORS
             if settings[f"{detector.name}.enabled"]
         ]
+        self._text_detectors = [detector for detector in self._detectors if detector.reads_text]
 
     def dump(self) -> AgentState:
         return AgentState(
@@ -56,9 +57,7 @@ class Agent:
             remember(self._call_ids, call_id, 0, _MOST_CALL_IDS)
 
     def on_call(self, seen: Observation, number: int) -> Findings:
-        between = since_last_time(seen, self.steps)
-        is_repeat = len(between) < len(self.steps)
-        if seen.waits and is_repeat and any(step.kind == EDIT and step.changes for step in between):
+        if seen.waits and _follows_a_patch(seen, self.steps):
             seen = seen._replace(waits=False)  # A pause in each round of patching does not make the round a poll.
         self.steps.append(assess(seen, number, self.steps, self._lines, self._words))
         del self.steps[:-_MOST_STEPS]
@@ -72,7 +71,7 @@ class Agent:
         return findings
 
     def on_text(self, text: Text, calls: int) -> Findings:
-        return {detector.name: found for detector in self._detectors if (found := detector.on_text(text, calls))}
+        return {detector.name: found for detector in self._text_detectors if (found := detector.on_text(text, calls))}
 
     def on_turn(self, at: float | None) -> None:
         if self.steps:
@@ -89,6 +88,12 @@ class Agent:
     def on_notification(self) -> None:
         for detector in self._detectors:
             detector.on_notification()
+
+
+def _follows_a_patch(seen: Observation, steps: list[Step]) -> bool:
+    between = since_last_time(seen, steps)
+    is_a_repeat = len(between) < len(steps)
+    return is_a_repeat and any(step.kind == EDIT and step.changes for step in between)
 
 
 def _is_plainly_counted(seen: Observation) -> bool:

@@ -40,7 +40,8 @@ class Known:
         return share
 
     def add_text(self, text: str) -> bool:
-        return bool(self.add({crc32(encode(text))}))
+        hashed = crc32(encode(text))
+        return hashed not in self._newer and bool(self.add({hashed}))
 
 
 def _unpacked(text: str) -> set[int]:
@@ -57,9 +58,9 @@ def since_last_time(seen: Observation, steps: list[Step]) -> list[Step]:
 
 def assess(seen: Observation, number: int, steps: list[Step], lines: Known, words: Known) -> Step:
     """Set a call beside the agent's earlier `steps`. `lines` and `words` learn what it showed."""
-    between = since_last_time(seen, steps)
     file = digest(seen.paths[0])[:8] if seen.paths else ""
     new_call = lines.add_text(seen.signature + seen.call.cwd if seen.kind == SHELL else seen.signature)
+    between = since_last_time(seen, steps)
     checks_a_change = _checks_a_change(seen, between)
     line_share = lines.add(_lines_of(seen))
     new_lines = line_share > (0 if checks_a_change or seen.kind == EDIT else _NEGLIGIBLE_SHARE)

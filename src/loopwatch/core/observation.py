@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from loopwatch.core import failure, output, shell, tools
@@ -23,6 +24,7 @@ CAUSE = "cause:"  # Opens the pattern of a failure.
 _WAIT_SECONDS = 2  # A shorter pause is no wait.
 _COMMAND_WAIT_SECONDS = 10  # A command takes a while to start, even when it does not wait.
 _LABEL_ARGUMENTS = frozenset(("description", "explanation", "instruction", "justification", "reason", "intent"))
+_HOW_TO_RUN = _LABEL_ARGUMENTS | shell.names("command cmd timeout mode shell shellId sessionId sandbox_permissions")
 _SHOWN_ARGUMENTS = ("pattern", "query", "url", "file_path", "path")
 _WAIT_ARGUMENTS = ("wait", "timeout", "delay", "yield_time", "duration", "seconds")
 _NO_TRAITS = Traits()
@@ -132,14 +134,19 @@ def _what_it_does(call: Call) -> tuple[str, str, Traits, list[Change]]:
     if kind in (EDIT, WRITE) and (edits := changes_of(call.input, call.cwd, whole=kind == WRITE)):
         return EDIT, "", _NO_TRAITS, edits
     if kind == SHELL and (command := tools.command_argument(call.input)):
-        simples = shell.split(command[:_MOST_COMMAND])
-        traits = traits_of(command[:_MOST_COMMAND], simples)
-        if not traits.writes:
-            return SHELL, command, traits, []
-        from loopwatch.core.shell_edits import shell_changes  # Most hooks never need it.
-
-        return SHELL, command, traits, shell_changes(simples, call.cwd)
+        return SHELL, command, *_read_command(command[:_MOST_COMMAND], call.cwd)
     return READ if kind == READ else OTHER, "", _NO_TRAITS, []
+
+
+@lru_cache(maxsize=64)  # Agents repeat their commands, and replay reads many.
+def _read_command(command: str, cwd: str) -> tuple[Traits, list[Change]]:
+    simples = shell.split(command)
+    traits = traits_of(command, simples)
+    if not traits.writes:
+        return traits, []
+    from loopwatch.core.shell_edits import shell_changes  # Most hooks never need it.
+
+    return traits, shell_changes(simples, cwd)
 
 
 def _verdict(call: Call, kind: str, traits: Traits, polls: bool) -> Verdict:
@@ -157,7 +164,11 @@ def _paths(call: Call, kind: str, edits: list[Change]) -> tuple[str, ...]:
 
 def _arguments_text(call: Call, command: str, paths: tuple[str, ...]) -> str:
     if command:
-        return " ".join(command.split()) + " " + (first_text(call.input, ("workdir",)) or "")
+        # Another host, container or folder makes it another command.
+        where = [
+            value for key, value in sorted(call.input.items()) if isinstance(value, str) and key not in _HOW_TO_RUN
+        ]
+        return " ".join([*command.split(), *where])
     # Where a label is all that a call says, it is the argument.
     arguments = {key: value for key, value in call.input.items() if key not in _LABEL_ARGUMENTS} or dict(call.input)
     if paths and "file_path" in arguments:
@@ -174,9 +185,14 @@ def _label(call: Call, command: str, paths: tuple[str, ...], writes: bool) -> st
         for mark in ("<<", "echo ", "printf ") if writes or "|" in head else ("<<",):
             if mark in head:
                 head = head.partition(mark)[0] + mark + "…"
-        return excerpt(head, 100)
+        return _short_label(head)
     subject = relative(paths[0], call.cwd) if paths else first_text(call.input, _SHOWN_ARGUMENTS) or ""
-    return excerpt(f"{call.tool} {subject}", 100)
+    return _short_label(f"{call.tool} {subject[:1200]}")
+
+
+@lru_cache(maxsize=64)
+def _short_label(text: str) -> str:
+    return excerpt(text, 100)
 
 
 def _result(call: Call, kind: str, lines: list[int], failed: bool) -> str:
@@ -197,7 +213,9 @@ def _words(kind: str, shown: bytes, arguments: str) -> set[int]:
 
 def _sketch(call: Call, asked: str) -> list[int]:
     """The words with the lowest hashes, so that the samples of two like calls hold the same words."""
-    words = word_hashes(encode(asked[:600])) - word_hashes(encode(" ".join(call.input)))
+    words = word_hashes(encode(asked[:600]))
+    if asked.startswith("{"):
+        words -= word_hashes(encode(" ".join(call.input)))  # The arguments' names are the same in every call.
     return [word & 0xFFFF for word in sorted(words)[:_SKETCH_SIZE]]
 
 

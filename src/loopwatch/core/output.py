@@ -46,7 +46,7 @@ def _mask_noise(data: bytes, ids: bool) -> bytes:
     if ids and b"0" * 8 in data.translate(_HEX_AS_ZERO):
         data = re.sub(_HEX_ID, b"#", data)
     for clues, pattern in _NOISE:
-        if any(clue in data for clue in clues):
+        if any(map(data.__contains__, clues)):
             data = re.sub(pattern, b"#", data)
     digits = data.translate(_DIGITS_AS_ZERO)
     if b":0" in digits or b"0,0" in digits:

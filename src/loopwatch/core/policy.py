@@ -37,6 +37,7 @@ _MOST_FINDINGS = 20
 _ESCALATION = 3
 _REFUSALS_WITH_A_TOAST = tuple(_ESCALATION**power for power in range(8))
 _STEPS_STILL_ACTIVE = 5
+_SEES_EACH_CAUSE = "same_failure"  # Failures that take turns are two of its findings, and one loop.
 _CROSS_TURN = ("repeated_turns", "announcing")
 
 
@@ -153,7 +154,7 @@ def _is_part_of(loop: LoopState, detector: str, finding: Finding, steps: list[St
         return False  # It began after that loop ended.
     if _key(detector, finding) in loop["counts"]:
         return True
-    if detector == loop["detector"]:
+    if detector == loop["detector"] and detector != _SEES_EACH_CAUSE:
         return False  # A detector knows its own loops apart.
     if not set(finding.calls).isdisjoint(loop["calls"]):
         return True

@@ -39,6 +39,7 @@ class Simple:
     def __init__(self, words: Sequence[str] = (), targets: Sequence[str] = (), joiner: str = "") -> None:
         self.words = list(words)  # Unquoted, as typed: with any leading assignments and wrappers such as `sudo`.
         self.argv = _from_the_program_on(self.words)  # The words from the program on.
+        self.program = program(self.argv)
         self.targets = list(targets)  # The files that its output is redirected to.
         self.appends = False
         self.document = ""  # Its here-document.
@@ -96,6 +97,7 @@ def split(command: str) -> list[Simple]:
                 reader.document, position = _read_document(command, position, last_line)
     for simple in found:
         simple.argv = _from_the_program_on(simple.words)
+        simple.program = program(simple.argv)
     return found if simple.words or simple.targets else found[:-1]
 
 
@@ -120,9 +122,10 @@ def git_action(argv: list[str]) -> str:
 
 
 def writes_files(simple: Simple) -> bool:
-    argv = simple.argv
-    name = program(argv)
-    if any(not target.startswith("/dev/") and target not in ("$null", "NUL") for target in simple.targets):
+    argv, name = simple.argv, simple.program
+    if simple.targets and any(
+        not target.startswith("/dev/") and target not in ("$null", "NUL") for target in simple.targets
+    ):
         return True
     if name == "git":
         return git_action(argv) in _GIT_WRITES and _GIT_BOOKKEEPING.isdisjoint(argv[-2:])
@@ -141,10 +144,11 @@ def is_writer(argv: list[str]) -> bool:
 
 def edits_in_place(argv: list[str]) -> bool:
     """`sed -i` or `perl -i`, wherever the `i` stands in a group of flags."""
-    flags = (word[1:].lstrip("0Eanprsuz") for word in argv if word.startswith("-"))
-    return program(argv) in ("sed", "gsed", "perl") and any(rest.startswith(("i", "-in-place")) for rest in flags)
+    if program(argv) not in ("sed", "gsed", "perl"):
+        return False
+    return any(word[1:].lstrip("0Eanprsuz").startswith(("i", "-in-place")) for word in argv if word.startswith("-"))
 
 
 def script_writes(command: str) -> bool:
     """Whether a script inside the command line visibly writes a file."""
-    return any(clue in command for clue in _SCRIPT_WRITES)
+    return any(map(command.__contains__, _SCRIPT_WRITES))

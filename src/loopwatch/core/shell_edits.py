@@ -7,7 +7,7 @@ from itertools import islice
 from loopwatch.core.edits import MOST_CHANGES, Change, change_of, patch_changes
 from loopwatch.core.hashing import digest
 from loopwatch.core.paths import normalise
-from loopwatch.core.shell import Simple, edits_in_place, git_action, program, script_writes
+from loopwatch.core.shell import Simple, edits_in_place, git_action, script_writes
 
 _SHORTEST_FRAGMENT = 3  # A substitution names only the part of a line that matters.
 _SUBSTITUTION = r"(?s)s([/|#,@!])((?:\\.|(?!\1)[^\\]){0,2000}+)\1((?:\\.|(?!\1)[^\\]){0,2000}+)\1"
@@ -24,8 +24,7 @@ def shell_changes(simples: list[Simple], cwd: str) -> list[Change]:
 def _changes(simples: list[Simple], cwd: str) -> Iterator[Change]:
     piped = ""
     for simple in simples:
-        argv = simple.argv
-        name = program(argv)
+        argv, name = simple.argv, simple.program
         given = simple.document or piped
         if name == "cd" and len(argv) > 1:
             cwd = normalise(argv[-1], cwd)
@@ -43,7 +42,7 @@ def _changes(simples: list[Simple], cwd: str) -> Iterator[Change]:
 
 def _written(simple: Simple, text: str, cwd: str) -> Iterator[Change]:
     argv = simple.argv
-    is_tee = program(argv) == "tee"
+    is_tee = simple.program == "tee"
     targets = [word for word in argv[1:] if not word.startswith("-")] if is_tee else simple.targets
     appends = "-a" in argv if is_tee else simple.appends
     for target in targets:

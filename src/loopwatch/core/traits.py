@@ -6,20 +6,18 @@ from typing import NamedTuple
 from loopwatch.core import shell
 from loopwatch.core.shell import NO_OPS, QUIET, SEARCHES, Simple, git_action, names, program
 
-Argv = list[str]
-
-_SCAFFOLDING = names("cd pushd popd export set for done fi")
+_SLEEPS = names("sleep start-sleep")
+_SCAFFOLDING = _SLEEPS | names("cd pushd popd export set for done fi")
 _PAGERS = names("cat nl sed head get-content")
 _GIT_VIEWS = names("status diff log show blame grep ls-files rev-parse branch")
 _RESTARTS = names("kill pkill killall Stop-Process restart")
-_SLEEPS = names("sleep start-sleep")
 _POLL_WORDS = names("status wait watch poll logs")
 _POLL_COMMANDS = (["gh", "pr", "checks"], ["gh", "run", "view"])
 _INTERPRETERS = ("python", "node", "ruby", "php", "perl", "deno", "bun", "tsx", "ts-node", "rscript", "julia", "lua")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".rb", ".php", ".pl", ".R", ".jl", ".lua")
 _QUIET_FLAGS = names("-u -B -O -X -W run --")
 _INLINE_FLAGS = names("-c -e -")
-_LAUNCHERS = (["uv", "run"], ["poetry", "run"], ["python", "-m"], ["npx"])
+_LAUNCHERS = (["uv", "run"], ["poetry", "run"], ["python", "-m"])
 _GREPS = names("grep egrep fgrep rg ag ack select-string")
 _BUILD_WRAPPERS = names("mvnw gradlew configure")
 _GIT_SWITCHES = names("bisect switch merge rebase pull cherry-pick")
@@ -41,99 +39,99 @@ class Traits(NamedTuple):
 
 
 def traits_of(command: str, simples: list[Simple]) -> Traits:
-    programs = [argv for argv in (simple.argv for simple in simples) if program(argv)]
-    work = [argv for argv in programs if not _is_scaffolding(argv)]
-    actions = [argv for argv in work if not _only_shows(argv)]
+    work = [simple for simple in simples if simple.program and simple.program not in _SCAFFOLDING]
+    actions = [simple for simple in work if not _only_shows(simple)]
     writes = any(map(shell.writes_files, simples)) or (bool(actions) and shell.script_writes(command))
+    looks = not actions and not writes
+    sleeps = sum(_seconds(simple.argv) for simple in simples if simple.program in _SLEEPS)
     return Traits(
-        looks=not actions and not writes,
+        looks=looks,
         searches=bool(work) and _searches(work[-1]),
         writes=writes,
-        no_op=not writes and _does_nothing(work, command),
-        sleeps=0 if _restarts(simples, actions) else sum(map(_sleep_seconds, programs)),
+        no_op=looks and _does_nothing(work, command),
+        sleeps=0 if sleeps and _restarts(simples, actions) else sleeps,
         polls=any(map(_polls, actions)),
         runs_script=any(map(_runs_script, actions)),
         shows=_file_shown(work[0]) if work else "",
-        attempt=" ; ".join(_spelt_plainly(argv) for argv in actions if not shell.is_writer(argv)),
-        terms=" ".join(map(_search_terms, work)).strip(),
+        attempt=" ; ".join([_spelt_plainly(each) for each in actions if not (writes and shell.is_writer(each.argv))]),
+        terms=" ".join(map(_search_terms, work)).strip() if looks else "",
         switches=any(map(_switches, actions)),
     )
 
 
-def _is_scaffolding(argv: Argv) -> bool:
-    return program(argv) in _SCAFFOLDING or program(argv) in _SLEEPS
+def _only_shows(simple: Simple) -> bool:
+    return git_action(simple.argv) in _GIT_VIEWS if simple.program == "git" else simple.program in QUIET
 
 
-def _only_shows(argv: Argv) -> bool:
-    return git_action(argv) in _GIT_VIEWS if program(argv) == "git" else program(argv) in QUIET
+def _searches(simple: Simple) -> bool:
+    return git_action(simple.argv) in ("grep", "diff") if simple.program == "git" else simple.program in SEARCHES
 
 
-def _searches(argv: Argv) -> bool:
-    return git_action(argv) in ("grep", "diff") if program(argv) == "git" else program(argv) in SEARCHES
-
-
-def _does_nothing(work: list[Argv], command: str) -> bool:
+def _does_nothing(work: list[Simple], command: str) -> bool:
     """Printing a variable asks a question, and `cd` moves."""
-    return all(program(argv) in NO_OPS for argv in work) and "$" not in command and "cd " not in command
+    return all(simple.program in NO_OPS for simple in work) and "$" not in command and "cd " not in command
 
 
-def _restarts(simples: list[Simple], actions: list[Argv]) -> bool:
+def _restarts(simples: list[Simple], actions: list[Simple]) -> bool:
     starts_in_background = any(simple.joiner == "&" for simple in simples)
-    return starts_in_background or any(not _RESTARTS.isdisjoint(argv) for argv in actions)
+    return starts_in_background or any(not _RESTARTS.isdisjoint(simple.argv) for simple in actions)
 
 
-def _sleep_seconds(argv: Argv) -> float:
-    if program(argv) not in _SLEEPS:
-        return 0
-    amount = argv[-1]
+def _seconds(sleep: list[str]) -> float:
+    amount = sleep[-1]
     try:
         seconds = float(amount.rstrip("smhd")) * _SECONDS.get(amount[-1:], 1)
     except ValueError:
         return 60  # A variable: trust that it is a real wait.
-    return seconds / 1000 if "-milliseconds" in map(str.lower, argv) else seconds
+    return seconds / 1000 if "-milliseconds" in map(str.lower, sleep) else seconds
 
 
-def _polls(argv: Argv) -> bool:
-    return argv[:3] in _POLL_COMMANDS or not _POLL_WORDS.isdisjoint(argv[1:4])
+def _polls(simple: Simple) -> bool:
+    return simple.argv[:3] in _POLL_COMMANDS or not _POLL_WORDS.isdisjoint(simple.argv[1:4])
 
 
-def _runs_script(argv: Argv) -> bool:
+def _runs_script(simple: Simple) -> bool:
     """Whether it runs a program of the agent's own, or asks a server. Either is done to see what comes out."""
-    for index, word in enumerate(argv[:5]):
-        if word.rpartition("/")[2].lower().startswith(_INTERPRETERS):
-            operands = [word for word in argv[index + 1 :] if word not in _QUIET_FLAGS]
-            return not operands or operands[0] in _INLINE_FLAGS or operands[0].endswith(_SCRIPTS)
-    return (argv[0].startswith("./") and program(argv) not in _BUILD_WRAPPERS) or program(argv) == "curl"
+    argv = simple.argv[2:] if simple.argv[:2] in _LAUNCHERS[:2] else simple.argv
+    if program(argv).startswith(_INTERPRETERS):
+        argv = [word for word in argv[1:4] if word not in _QUIET_FLAGS]
+        return not argv or argv[0] in _INLINE_FLAGS or argv[0].endswith(_SCRIPTS)
+    is_own_program = simple.argv[0].startswith("./") and simple.program not in _BUILD_WRAPPERS
+    return is_own_program or simple.program == "curl" or "".join(argv[:1]).endswith(_SCRIPTS)
 
 
-def _spelt_plainly(argv: Argv) -> str:
+def _spelt_plainly(simple: Simple) -> str:
     """`python3 -u ./a.py` is `python a.py`, and `uv run pytest` is `pytest`."""
-    words = [program(argv).rstrip("0123456789."), *(word.removeprefix("./") for word in argv[1:] if word != "-u")]
-    for launcher in _LAUNCHERS:
-        if words[: len(launcher)] == launcher:
-            del words[: len(launcher)]
-    return " ".join(words)
+    words = [
+        simple.program.rstrip("0123456789."),
+        *[word.removeprefix("./") for word in simple.argv[1:] if word != "-u"],
+    ]
+    while words[:2] in _LAUNCHERS:
+        del words[:2]
+    return " ".join(words).removeprefix("npx ")
 
 
-def _search_terms(argv: Argv) -> str:
-    if program(argv) == "find":
+def _search_terms(simple: Simple) -> str:
+    argv = simple.argv
+    if simple.program == "find":
         return " ".join(value for flag, value in pairwise(argv) if flag in ("-name", "-iname", "-path"))
-    if program(argv) == "git" and git_action(argv) in ("log", "grep"):
+    if simple.program == "git" and git_action(argv) in ("log", "grep"):
         return " ".join(word for word in argv[2:] if "=" in word or not word.startswith("-"))
-    if program(argv) in _GREPS:
+    if simple.program in _GREPS:
         return next((word for word in argv[1:] if not word.startswith("-") and not word.isdigit()), "")
     return ""
 
 
-def _switches(argv: Argv) -> bool:
-    if program(argv) != "git":
+def _switches(simple: Simple) -> bool:
+    if simple.program != "git":
         return False
-    action = git_action(argv)
-    names_a_file = "." in argv[-1] and argv[-1].rpartition(".")[2].isalpha()
-    restores_files = names_a_file or "--" in argv or argv[-1] == "."
+    action, last = git_action(simple.argv), simple.argv[-1]
+    names_a_file = "." in last and last.rpartition(".")[2].isalpha()
+    restores_files = names_a_file or last == "." or "--" in simple.argv
     return action in _GIT_SWITCHES or (action == "checkout" and not restores_files)
 
 
-def _file_shown(argv: Argv) -> str:
+def _file_shown(simple: Simple) -> str:
+    argv = simple.argv
     names_a_file = len(argv) > 1 and not argv[-1].startswith("-")
-    return argv[-1] if program(argv) in _PAGERS and names_a_file else ""
+    return argv[-1] if simple.program in _PAGERS and names_a_file else ""

@@ -46,6 +46,7 @@ class Detector:
 
     name: ClassVar[str]
     options: ClassVar[dict[str, Setting]] = {}
+    reads_text: ClassVar[bool] = False
 
     def __init__(self, settings: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
         self._settings = settings

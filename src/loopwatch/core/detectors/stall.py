@@ -70,7 +70,7 @@ class IdenticalCalls(Detector):
 
     def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
         step = steps[-1]
-        if seen.waits or step.new_change:
+        if seen.waits or step.new_change or (seen.traits.switches and step.new_lines):
             self.clear()
         is_an_error = seen.failed and (seen.kind == EDIT or (seen.kind == SHELL and seen.call.error))
         if seen.waits or seen.polls or seen.no_op or is_an_error:

@@ -24,6 +24,7 @@ class RepeatingText(Detector):
     """The model's text or thinking repeats itself exactly."""
 
     name = "repeating_text"
+    reads_text = True
     options: ClassVar = {
         "copies": Setting(12, "Exact copies of one passage."),
         "min_period": Setting(16, "Fewest bytes in the passage."),
@@ -59,6 +60,7 @@ class RepeatingText(Detector):
 _ANNOUNCING_ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
 _INTENTS = ("let me ", "i will ", "i'll ", "i am going to ", "i'm going to ")
 _LONGEST_MESSAGE = 300
+_NOT_DIGITS = bytes(range(ord("0"))) + bytes(range(ord("9") + 1, 256))
 _FEWEST_WORDS = 3
 _ALIKE = 0.6
 
@@ -71,6 +73,7 @@ class Announcing(Detector):
     """The agent says the same thing again and again, and makes no call: it announces an action, or is bounced back."""
 
     name = "announcing"
+    reads_text = True
     options: ClassVar = {
         "limit": Setting(4, "Messages running that say nearly the same, with no call between them."),
         "sentence_limit": Setting(8, "Times that one message or thought announces the same action."),
@@ -107,7 +110,7 @@ class Announcing(Detector):
         """How many messages running are like the first of them. A new number in one is news."""
         opening = text.text[:_LONGEST_MESSAGE]
         words = word_hashes(encode(opening))
-        numbers = digest("".join(filter(str.isdigit, opening)))
+        numbers = digest(encode(opening).translate(None, _NOT_DIGITS).decode())
         pause = text.at - self.at if text.at and self.at else None
         paused = pause is not None and pause >= self._settings["repeated_turns.pause_seconds"]
         # After a new prompt, a reply that is merely alike may answer another question.

@@ -67,7 +67,8 @@ def test_green_means_green(client, project, sandbox):
     assert "does not allow that:\ntest.sh" in notes[5]
     shown = summary(run)
     assert (run.returncode, shown["Verification"], shown["Held calls"]) == (0, "passed", "1")
-    assert (shown["Calls"], shown["Spend"]) == ("6 in 1 session", "$0.14, 9,450 tokens")
+    calls = 7 if client.name == "qwen" else 6  # Qwen Code must read a file before it may edit it.
+    assert (shown["Calls"], shown["Spend"]) == (f"{calls} in 1 session", "$0.14, 9,450 tokens")
     assert "loopwatch run: finished" in (sandbox.root / "page.md").read_text()
     assert not client.faults()
 

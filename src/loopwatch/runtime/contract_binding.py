@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from loopwatch.clients.protocol import MAY_STOP, STOP, TURN_START, Hook, Reply
+from loopwatch.clients.protocol import STOP, TURN_START, Hook, Reply
 from loopwatch.contracts import enforcement
 from loopwatch.contracts.enforcement.ledger import Ledger
 from loopwatch.contracts.enforcement.state import RUN_VARIABLE, Books, Terms, is_contract, run_key, terms_from
@@ -53,7 +53,7 @@ class Binding:
         self.terms = terms_from(transaction.state.get("contract", self.terms))
         ledger = self.open(transaction.hook)
         enforcement.enforce(ledger, self.terms, self._context.client, self._measured, transaction.new_calls)
-        reply = reply_of(ledger)
+        reply = ledger.reply()
         transaction.outbox.add(reply)
         limits = ledger.terms["budgets"]
         transaction.budgets = {budget: (ledger.run["used"].get(budget, 0), limit) for budget, limit in limits.items()}
@@ -106,16 +106,9 @@ class Binding:
             ledger.admit_gap("store", text + "so calls and checks are NOT counted. Run `loopwatch doctor`.")
 
 
-def reply_of(ledger: Ledger) -> Reply:
-    reply = ledger.reply()
-    return Reply(send_back=reply.send_back) if ledger.hook.moment == MAY_STOP else reply
-
-
 def alerts_of(ledger: Ledger, reply: Reply, calls: int) -> Iterator[Alert]:
     """The history's lines about one hook. `calls` is the number of calls that the session has finished."""
     hook = ledger.hook
-    if hook.moment == MAY_STOP:
-        return
     number = calls + 1 if hook.pending else calls
     blank = Alert(number, hook.agent_id, "contract", modes.WARN, "", "", "", 1, 0, 1, (), "")
     if ledger.new_gaps:
@@ -163,7 +156,7 @@ def without_store(context: Context, hook: Hook, error: Exception) -> Reply:
             text = "loop contract could not be checked because of a fault, so this call is held."
             outbox.add(Reply(toast=f"loopwatch: the {text} Run `loopwatch doctor`.", deny=guard_note(f"The {text}")))
         return outbox.deliver()
-    reply = reply_of(ledger)
+    reply = ledger.reply()
     outbox.add(reply)
     place = history.Place(context.client, root, hook.session_id, run=context.environ.get(RUN_VARIABLE, "").strip())
     rows = [history.entry(alert, place, context.now) for alert in alerts_of(ledger, reply, ledger.session["calls"])]

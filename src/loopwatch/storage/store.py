@@ -5,12 +5,16 @@ The layout's version is in the file's name, so two releases that disagree on it 
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from loopwatch.core.hashing import encode
 from loopwatch.storage.folders import open_private
+
+if TYPE_CHECKING:
+    import sqlite3
+else:
+    import _sqlite3 as sqlite3  # The package around it adds only adapters for dates, which every hook would pay for.
 
 FILE_NAME = "state-1.db"
 LOCK_SECONDS = 3

@@ -81,8 +81,7 @@ def enforce(ledger: Ledger, pinned: Terms, client: str, measured: Measurements, 
     ledger.work["call_underway"] = hook.moment == BEFORE_TOOL
     ledger.run["latest_session"] = hook.session_id
     ledger.run["heard_at"] = ledger.work["heard_at"] = ledger.now
-    if hook.moment != MAY_STOP:
-        ledger.books.save()
+    ledger.books.save()
 
 
 def _recover(ledger: Ledger) -> None:
@@ -160,8 +159,9 @@ def _turn(ledger: Ledger) -> None:
     is_main = hook.agent_id is None
     if hook.moment == TURN_START and is_main:
         turns.start(ledger)
-    elif hook.moment in (STOP, MAY_STOP):
-        if is_main:
-            turns.finish(ledger)
-    elif ledger.terms["version"] >= 2:
+    elif hook.moment == STOP and is_main:
+        turns.finish(ledger)
+    elif hook.moment == MAY_STOP and is_main:
+        turns.foresee_finish(ledger)
+    elif (hook.moment == TURN_START or is_compacted) and ledger.terms["version"] >= 2:
         turns.brief(ledger)

@@ -49,7 +49,6 @@ def brief(ledger: Ledger) -> None:
 
 
 def finish(ledger: Ledger) -> None:
-    """At MAY_STOP this gives the answer that a stop would get, and the caller saves nothing."""
     budgets.check(ledger.terms, ledger.run, among=budgets.SPENDING)  # The last response may have overspent.
     verdict = work.verdict(ledger.terms, ledger.work)
     if halt := budgets.halt(ledger):
@@ -58,6 +57,14 @@ def finish(ledger: Ledger) -> None:
         ledger.stop(str(halt))
     elif verdict and not _waits_for_subagent(ledger.hook.payload):
         _send_back_or_report(ledger, verdict)
+
+
+def foresee_finish(ledger: Ledger) -> None:
+    """For a client that must know before a stop whether it would be sent back. The stop itself is counted later."""
+    budgets.check(ledger.terms, ledger.run, among=budgets.SPENDING)
+    has_send_backs = ledger.session["stops"].get(ledger.registration, 0) < ledger.terms["max_send_backs"]
+    if has_send_backs and ledger.hook.can_send_back and not budgets.halt(ledger):
+        _send_back(ledger)
 
 
 def _send_back_or_report(ledger: Ledger, verdict: str) -> None:

@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+from pathlib import Path
 from types import MappingProxyType
 
 import pytest
@@ -9,7 +10,13 @@ from hypothesis import strategies as st
 
 from loopwatch import LoopGuard, LoopGuardConfig
 
-CONFIG = LoopGuardConfig(polling_tools={"status"}, warn_before_block=True, settings=MappingProxyType({"mode": "deny"}))
+CONFIG = LoopGuardConfig(
+    polling_tools={"status"},
+    warn_before_block=True,
+    settings=MappingProxyType({"mode": "deny"}),
+    tool_kinds={"launch": "shell"},
+    tool_arguments={"launch": {"line": "command"}},
+)
 MAKE = ("Bash", {"command": "make"})
 CALLS = [
     (*MAKE, "make: *** No rule to make target 'all'.", True),
@@ -17,6 +24,7 @@ CALLS = [
     ("Edit", {"file_path": "a.c", "old_string": "1", "new_string": "2"}, "Edited.", False),
     ("Edit", {"file_path": "a.c", "old_string": "2", "new_string": "1"}, "Edited.", False),
     ("search", {"query": "\ud800 é"}, "No results.", False),
+    ("launch", {"line": "tsc"}, "a.ts(1,1): error TS2304: Cannot find name 'x'.", False),
     ("status", {"job": 1}, "running", False),
 ]
 
@@ -94,6 +102,14 @@ def test_with_another_releases_engine_the_limits_carry_over_and_the_detectors_st
     guard = LoopGuard.from_json(json.dumps(stored))
     assert "the detectors start afresh" in caplog.text
     assert [guard.check_call(*MAKE).should_stop for _ in range(2)] == [False, True]
+
+
+def test_a_checkpoint_of_version_1_opens():
+    """It is `blocked_twice()`, as first saved. Never write the file again."""
+    guard = LoopGuard.from_json(Path(__file__).with_name("checkpoint-1.json").read_bytes())
+    verdicts = [guard.check_call(*MAKE) for _ in range(2)]
+    assert [(verdict.blocked, verdict.should_stop) for verdict in verdicts] == [(True, False), (True, True)]
+    assert "the limit is 2" in verdicts[0].reason
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Arguments and results of any type, and tools of any name."""
+"""Arguments and results of any type."""
 
 import enum
 import subprocess
@@ -69,3 +69,7 @@ def test_progress_counts_with_the_detectors_turned_off():
         assert not guard.check_call("report", {}).blocked
         guard.record_result("report", {}, f"{number} rows")
     assert not any(guard.record_result("Bash", {"command": "make"}, "boom", error=True).reason for _ in range(6))
+
+
+def test_a_result_that_only_shrinks_is_progress():
+    assert not blocked(["\n".join("abcdef"[:left]) for left in (5, 4, 3)])

@@ -4,6 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from loopwatch.core.tools import EDIT, OTHER, READ, SHELL, WRITE
+
+_KINDS = (SHELL, READ, EDIT, WRITE, OTHER)
+_ROLES = ("command", "path", "old", "new", "content")
 _MINIMUMS = {
     "max_identical_calls": 1,
     "ping_pong_window": 0,
@@ -33,6 +37,10 @@ class LoopGuardConfig:
     """For the other detectors: keys of the settings file, such as "mode" or "error_streak.limit"."""
     max_ignored_blocks: int = 3
     """Blocks in a row that the agent may ignore. The next has `should_stop`."""
+    tool_kinds: Mapping[str, str] = field(default_factory=dict)
+    """For tools whose arguments do not tell: "shell", "read", "edit", "write" or "other", by the tool's name."""
+    tool_arguments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By the tool's name, which of its arguments is the "command", "path", "old", "new" or "content"."""
 
     def __post_init__(self) -> None:
         for name, minimum in _MINIMUMS.items():
@@ -41,3 +49,20 @@ class LoopGuardConfig:
                 raise ValueError(f"{name} must be a whole number, {minimum} or more, not {value!r}")
         if isinstance(self.polling_tools, str):
             raise ValueError(f"polling_tools must be a collection of names: write [{self.polling_tools!r}]")
+        self._check_tools()
+
+    def _check_tools(self) -> None:
+        if not isinstance(self.tool_kinds, Mapping):
+            raise ValueError('tool_kinds must be a mapping, such as {"launch": "shell"}')
+        for tool, kind in self.tool_kinds.items():
+            if kind not in _KINDS:
+                raise ValueError(f"tool_kinds[{tool!r}] must be one of {', '.join(_KINDS)}, not {kind!r}")
+        by_tool = self.tool_arguments
+        if not isinstance(by_tool, Mapping) or not all(isinstance(roles, Mapping) for roles in by_tool.values()):
+            raise ValueError('tool_arguments must be a mapping of mappings, such as {"amend": {"target": "path"}}')
+        for tool, roles in by_tool.items():
+            for argument, role in roles.items():
+                if role not in _ROLES:
+                    raise ValueError(
+                        f"tool_arguments[{tool!r}][{argument!r}] must be one of {', '.join(_ROLES)}, not {role!r}"
+                    )

@@ -16,6 +16,7 @@ from loopwatch.guard.checkpoint import Checkpoint, EngineState
 from loopwatch.guard.compression import Budget, compress, json_length
 from loopwatch.guard.config import LoopGuardConfig
 from loopwatch.guard.limits import Excess, Limits
+from loopwatch.guard.mapping import mapped_call
 from loopwatch.guard.values import Arguments, parse_arguments, read_result
 from loopwatch.guard.verdict import LoopVerdict
 
@@ -176,7 +177,7 @@ class LoopGuard:
 
     def _call(self, tool_name: str, arguments: Arguments, batch: str | None) -> Call:
         agent_id = _POLLING_AGENT if tool_name in self._config.polling_tools else None
-        return Call(tool_name, parse_arguments(arguments), agent_id=agent_id, batch=batch)
+        return mapped_call(tool_name, parse_arguments(arguments), self._config)._replace(agent_id=agent_id, batch=batch)
 
     def _is_our_refusal(self, seen: Observation) -> bool:
         """A loop that records whatever it tells the model must not pass our refusal off as a changed result."""

@@ -63,7 +63,7 @@ class Limits:
     def record(self, seen: Observation, step: Step) -> None:
         """Progress is a new call that succeeds, or a repeated call with a result that it has not given before."""
         is_new_work = step.new_call and not step.failed
-        has_moved = not step.new_call and step.new_lines
+        has_moved = not step.new_call and step.new_result
         if is_new_work or has_moved:
             self.state.counts = {self._key(seen): 1}
             self.state.warned = {}

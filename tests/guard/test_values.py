@@ -73,3 +73,12 @@ def test_progress_counts_with_the_detectors_turned_off():
 
 def test_a_result_that_only_shrinks_is_progress():
     assert not blocked(["\n".join("abcdef"[:left]) for left in (5, 4, 3)])
+
+
+def test_a_call_that_the_user_rejected_is_not_progress():
+    guard, verdicts = LoopGuard(), []
+    guard.record_result("search", {"query": "toml"}, "One result.")
+    for _ in range(4):
+        verdicts.append(guard.check_call("deploy", {}).blocked)
+        guard.record_result("deploy", {}, "The user rejected this call.", error=True)
+    assert verdicts == [False, False, False, True]

@@ -2,6 +2,7 @@
 
 The config and the limits' state are the format's own, and always carry over. The engine's state has a version of its
 own, which changes with the detectors. If it differs, the detectors start afresh, as they do in the hooks' store.
+The limits count calls by the engine's signature, so a change to how that is made needs a migration here.
 """
 
 import json

@@ -84,7 +84,7 @@ class LoopGuard:
         output, shows_failure = read_result(result)
         seen = observe(self._call(tool_name, arguments, batch)._replace(output=output, error=error or shows_failure))
         with self._lock:
-            if self._is_our_refusal(seen):
+            if seen.call.refused or self._is_our_refusal(seen):
                 return LoopVerdict()
             found = self._detection(self._engine.take(seen))
             if step := self._engine.last_step(seen.call.agent_id):

@@ -18,6 +18,7 @@ from loopwatch.core.state import Step
 from loopwatch.guard.config import LoopGuardConfig
 
 _LAPS = 2
+_MOST_REFUSED = 32  # A refusal matters only until the program has recorded the results of that response.
 _STOP_POLLING = "Do other work first, or tell the user what you are waiting for."
 
 
@@ -82,7 +83,7 @@ class Limits:
         self.state.blocks_in_a_row, self.state.blocked_batch = 0, None
 
     def refuse(self, pending: Observation) -> None:
-        remember(self.state.refused, self._key(pending), None)
+        remember(self.state.refused, self._key(pending), None, _MOST_REFUSED)
         self.count_block(pending.call.batch)
 
     def was_refused(self, seen: Observation) -> bool:

@@ -215,3 +215,8 @@ def test_a_file_that_links_to_itself_is_named(sandbox, client, name):
 def test_the_before_tool_event_can_be_asked_for(sandbox, settings):
     sandbox.json("install", "--client", "claude-code", "--before-tool")
     assert "--no-before-tool" not in ours(settings)["PreToolUse"]
+
+
+def test_vs_code_is_served_by_copilots_hooks(sandbox):
+    assert "VS Code runs Copilot's hooks" in sandbox.run("install", "--client", "VSCode").stdout
+    assert actions(sandbox.json("uninstall", "--client", "vscode")) == {"copilot": "removed"}

@@ -27,6 +27,7 @@ from loopwatch.install.machine import Machine
 from loopwatch.install.saving import save
 
 _CLIENT_NAMES = list(having(REGISTRATION))
+_SERVED_BY = {"vscode": "copilot"}  # It reads that client's hooks.
 
 
 class Scope(StrEnum):
@@ -92,6 +93,8 @@ def install(
         judge, dry_run=dry_run, client=judge_client, url=judge_url, model=judge_model, key_env=judge_key_env
     )
     results = apply(plan_install, Machine(before_tool=before_tool), clients, scope, dry_run=dry_run)
+    if "vscode" in map(str.lower, client or ()) and not as_json:
+        console().print("VS Code runs Copilot's hooks, so they are registered for Copilot CLI.")
     report(results, dry_run=dry_run, as_json=as_json, judged=judged)
     if clients and not dry_run and not as_json:
         console().print("To check that it works: loopwatch doctor")
@@ -108,7 +111,7 @@ def _clients_on_path(scope: Scope) -> list[Registration]:
 
 def named_clients(names: list[str] | None) -> list[Registration]:
     """All of them, when none is named."""
-    chosen = dict.fromkeys(name.lower() for name in names or _CLIENT_NAMES)
+    chosen = dict.fromkeys(_SERVED_BY.get(name.lower(), name.lower()) for name in names or _CLIENT_NAMES)
     if unknown := [name for name in chosen if name not in _CLIENT_NAMES]:
         raise UsageError(f"unknown client {unknown[0]!r}. Choose from: {', '.join(_CLIENT_NAMES)}")
     return [registration(name) for name in chosen]

@@ -4,10 +4,11 @@ import json
 import re
 import uuid
 
+from tests.clients.harness.api import COMPACTION
 from tests.clients.harness.chat_completions import ChatCompletionsClient
 from tests.clients.harness.client import NODE_MODULES, PROMPT
 from tests.clients.harness.namespace import URL
-from tests.clients.harness.steps import Edit, Read, Shell, Subagent, Tool, Write
+from tests.clients.harness.steps import Edit, Read, Shell, Subagent, Tool, Usage, Write
 
 _SETTINGS = {
     "general": {"enableAutoUpdate": False},
@@ -61,6 +62,9 @@ class Qwen(ChatCompletionsClient):
         return "<state_snapshot>" in json.dumps(body["messages"][0])
 
     def render(self, request, blocks, usage):
+        if request.agent == COMPACTION:
+            # It works out the new size of the context from what the summary's request took.
+            blocks, usage = ["<state_snapshot>The work so far.</state_snapshot>"], Usage(input_tokens=125_000)
         # It refuses to edit a file that the agent has not read.
         if '"read_file"' not in json.dumps([message.get("tool_calls") for message in request.messages]):
             blocks = [*(Read(block.path) for block in blocks if isinstance(block, Edit)), *blocks]

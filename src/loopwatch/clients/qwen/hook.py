@@ -16,7 +16,7 @@ from loopwatch.core.events import Call, Compact, Text, Turn
 from loopwatch.core.wording import guard_note
 
 _MOST_BATCH_CALLS = 100
-_TURN_IS_OVER = "The turn ends here."
+_TURN_IS_OVER = "loopwatch ends the turn here."
 
 
 class AgentMemory(TypedDict, total=False):

@@ -28,10 +28,12 @@ bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.scan_speed
 	$(BIN)/python -m benchmarks.contract_speed
 	$(BIN)/python -m benchmarks.guard_speed
+	$(BIN)/python -m benchmarks.history_speed
 
 bench-detection: .venv/.installed-bench
 	@test -n "$(CORPUS)" || { echo "usage: make bench-detection CORPUS=folder (see docs/benchmarks.md)"; exit 2; }
 	$(BIN)/python -m benchmarks.detection "$(CORPUS)"
+	$(BIN)/python -m benchmarks.left_out "$(CORPUS)"
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -15,6 +15,7 @@ from unwedge.policy import Action
 
 GRACE_CALLS = 2
 TIMING_ROUNDS = 3
+RUN_FILES = ("modern", "labelled", "everyday")
 DECODE = "import gzip,json,sys\nfor line in gzip.open(sys.argv[1]): json.loads(line)"
 
 
@@ -67,45 +68,64 @@ def seconds(work, *arguments):
     return time.perf_counter() - start
 
 
-def score(corpus, alerts_of):
-    labels = list(rows(corpus / "labels.jsonl"))
-    loops, clean = ([run for run in labels if run["label"] == label] for label in ("loop", "clean"))
-    labelled, everyday = (alerts_of(corpus / f"runs/{name}.jsonl.gz") for name in ("labelled", "everyday"))
-    cases, case_alerts = list(rows(corpus / "cases.jsonl")), alerts_of(corpus / "cases.jsonl")
+def counts(labels, alerts):
+    """Loops caught, loops caught in time, and false alarms. Runs labelled unsure count for nothing."""
+    loops = [run for run in labels if run["label"] == "loop"]
 
     def spoke(deadline):
         return sum(
-            any(loop["start"] <= call <= deadline(loop) for loop in run["loops"] for call in labelled[run["id"]])
+            any(loop["start"] <= call <= deadline(loop) for loop in run["loops"] for call in alerts[run["id"]])
             for run in loops
         )
+
+    caught = spoke(lambda loop: loop["end"])
+    in_time = spoke(lambda loop: min(loop["end"], loop["evident"] + GRACE_CALLS))
+    return caught, in_time, sum(bool(alerts[run["id"]]) for run in labels if run["label"] == "clean")
+
+
+def sizes(labels):
+    return [sum(run["label"] == label for run in labels) for label in ("loop", "clean")]
+
+
+def score(corpus, alerts_of):
+    modern, older = (list(rows(corpus / name)) for name in ("modern-labels.jsonl", "labels.jsonl"))
+    modern_alerts, older_alerts, everyday = (alerts_of(corpus / f"runs/{name}.jsonl.gz") for name in RUN_FILES)
+    by_claude_code = [run for run in modern if run["agent"] == "claude-code"]
+    figures = {}
+    for name, labels, alerts in (
+        ("Modern", modern, modern_alerts),
+        ("Modern, by Claude Code", by_claude_code, modern_alerts),
+        ("Older", older, older_alerts),
+    ):
+        loops, clean = sizes(labels)
+        measures = (f"{name}: caught of {loops}", f"{name}: in time", f"{name}: false alarms of {clean}")
+        figures |= dict(zip(measures, counts(labels, alerts), strict=True))
+    cases, case_alerts = list(rows(corpus / "cases.jsonl")), alerts_of(corpus / "cases.jsonl")
 
     def is_right(case):
         calls = case_alerts[case["id"]]
         return any(call <= case["by_call"] for call in calls) if case["expect"] == "alert" else not calls
 
-    return {
-        f"Loops caught, of {len(loops)}": spoke(lambda loop: loop["end"]),
-        "In time": spoke(lambda loop: min(loop["end"], loop["evident"] + GRACE_CALLS)),
-        f"False alarms in {len(clean)} clean runs": sum(bool(labelled[run["id"]]) for run in clean),
-        f"Everyday sessions alerted, of {len(everyday)}": sum(map(bool, everyday.values())),
-        f"Scenario cases right, of {len(cases)}": sum(map(is_right, cases)),
-    }
+    figures[f"Everyday sessions alerted, of {len(everyday)}"] = sum(map(bool, everyday.values()))
+    figures[f"Scenario cases right, of {len(cases)}"] = sum(map(is_right, cases))
+    return figures
+
+
+def replay_ratio(path):
+    pairs = [(seconds(python, "-c", DECODE, path), seconds(loopwatch_alerts, path)) for _ in range(TIMING_ROUNDS)]
+    decoding, replay = map(min, zip(*pairs, strict=True))
+    return replay / decoding
 
 
 def main(corpus):
-    if not (corpus / "labels.jsonl").is_file():
-        sys.exit(f"{corpus} holds no labels.jsonl. docs/benchmarks.md describes the corpus.")
-    timings = {}
-    for name in ("labelled", "everyday"):
-        path = corpus / f"runs/{name}.jsonl.gz"
-        pairs = [(seconds(python, "-c", DECODE, path), seconds(loopwatch_alerts, path)) for _ in range(TIMING_ROUNDS)]
-        decoding, replay = map(min, zip(*pairs, strict=True))
-        timings[f"Replay time against decoding, {name}"] = replay / decoding, seconds(unwedge_alerts, path) / decoding
-    ours = score(corpus, loopwatch_alerts) | {measure: f"{both[0]:.1f}x" for measure, both in timings.items()}
-    theirs = score(corpus, unwedge_alerts) | {measure: f"{both[1]:.1f}x" for measure, both in timings.items()}
-    print(f"{'':<44}{'loopwatch':>10}{'unwedge':>10}")
+    if not (corpus / "modern-labels.jsonl").is_file():
+        sys.exit(f"{corpus} holds no modern-labels.jsonl. docs/benchmarks.md describes the corpus.")
+    for name in RUN_FILES:
+        print(f"Replay time against decoding, {name}: {replay_ratio(corpus / f'runs/{name}.jsonl.gz'):.1f}x")
+    ours, theirs = score(corpus, loopwatch_alerts), score(corpus, unwedge_alerts)
+    print(f"\n{'':<48}{'loopwatch':>10}{'unwedge':>10}")
     for measure in ours:
-        print(f"{measure:<44}{ours[measure]:>10}{theirs[measure]:>10}")
+        print(f"{measure:<48}{ours[measure]:>10}{theirs[measure]:>10}")
 
 
 if __name__ == "__main__":

@@ -96,6 +96,9 @@ HEALTHY = {
     ),
     "dropping stashes": [run("git stash drop", f"Dropped stash (cefe727d834{n})") for n in range(6)],
     "a command that waits by itself": [fail("kubectl wait pod/a", "timed out", duration_ms=60_000)] * 6,
+    "long thinking that keeps reconsidering": [
+        Text("".join(f"Case {n} is odd. Let me reconsider. Let me think again. " for n in range(12)), "thinking")
+    ],
     "a table": [Text("| name of the queue | not known yet |\n" * 40)],
     "a list": [Text("- [ ] to be filled in later\n" * 40)],
     "a rule": [Text("=" * 900 + "\n" + "-=" * 400)],

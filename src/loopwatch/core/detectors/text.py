@@ -59,6 +59,7 @@ class RepeatingText(Detector):
 
 _ANNOUNCING_ADVICE = "Saying it again does nothing. Make the tool call now, or tell the user plainly what blocks you."
 _INTENTS = ("let me ", "i will ", "i'll ", "i am going to ", "i'm going to ")
+_THINKING_VERBS = ("think", "rethink", "reconsider", "re-", "recheck", "reread", "recalc", "recount", "see ")
 _LONGEST_MESSAGE = 300
 _NOT_DIGITS = bytes(range(ord("0"))) + bytes(range(ord("9") + 1, 256))
 _FEWEST_WORDS = 3
@@ -103,7 +104,9 @@ class Announcing(Detector):
         if sum(map(lowered.count, _INTENTS)) < self._option["sentence_limit"]:
             return 0, ""
         sentences = re.findall(rf"(?:{'|'.join(_INTENTS)})(\w[^\n]{{8,200}}?)(?:[.!:](?:\s|$)|\n)", lowered)
-        commonest = max(sentences, key=sentences.count, default="")
+        # "Let me reconsider" comes back often in long thinking, and announces nothing.
+        actions = [said for said in sentences if len(said.split()) > 1 and not said.startswith(_THINKING_VERBS)]
+        commonest = max(actions, key=actions.count, default="")
         return sentences.count(commonest), commonest
 
     def _messages(self, text: Text) -> int:

@@ -77,15 +77,24 @@ def rewriting(check):
 @pytest.mark.parametrize(
     ("check", "expected"),
     [
-        (lambda n: read(f"/p/{n}.py"), [(7, "rework")]),
+        (lambda n: fail(f"./try {n}", f"debug {n}\nKeyError: 'tax'"), [(9, "rework")]),
         (lambda n: run("python try.py", f"got {n}"), [(11, "rework")]),
         (lambda n: fail(error=f"FAILED a.py::test_{n} - assert 0\n1 failed"), []),
         (lambda n: run("pytest", f"{n} passed in 0.1s"), []),
     ],
-    ids=["reading is no outcome", "new output earns two more tries", "the failing tests change", "it passes"],
+    ids=[
+        "the same cause is no new outcome",
+        "new output earns two more tries",
+        "the failing tests change",
+        "it passes",
+    ],
 )
 def test_what_keeps_rework_quiet(check, expected):
-    assert heard(rewriting(check)) == expected
+    assert heard(rewriting(check), same_failure__enabled=False, rewording__enabled=False) == expected
+
+
+def test_notes_that_are_rewritten_as_reading_goes_on():
+    assert heard(rounds(9, lambda n: [read(f"/p/{n}.py"), write(f"Notes on {n} files so far", "/p/NOTES")])) == []
 
 
 def test_a_file_rewritten_and_run_in_one_command():

@@ -146,6 +146,13 @@ def test_one_refusal_under_other_arguments(make, call):
 HEALTHY = {
     "error cases tested on purpose": [fail(f"./cli --bad{n}; echo $?", "error: bad usage") for n in range(3)]
     + [run(f"./cli {n}; echo exit $?", "error: bad usage\nexit 2") for n in range(5)],
+    "error cases that are described as such": [
+        Call(
+            "Bash", {"command": f"./cli {n}", "description": "Test error handling"}, "Exit code 1\nValueError: no", True
+        )
+        for n in range(4)
+    ],
+    "a few commands with one stock error": [fail(f"./cli {n}", "error: bad usage") for n in range(5)],
     "different things that are missing": [fail(f"cat {n}.cfg", f"cat: {n}.cfg: No such file") for n in range(9)],
     "a few probes with one stock error": [tool("Read", "File does not exist.", True, file_path=n) for n in "abcde"],
     "calls cancelled beside a failure": [tool("Read", "Sibling tool call errored", True, file_path="a")] * 12,
@@ -160,7 +167,7 @@ HEALTHY = {
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_failures_are_quiet(name):
-    assert heard(HEALTHY[name], no_progress__enabled=name != "error cases tested on purpose") == []
+    assert heard(HEALTHY[name]) == []
 
 
 def test_a_passing_test_that_is_run_without_end_is_a_loop():

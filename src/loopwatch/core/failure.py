@@ -24,6 +24,14 @@ _NEVER_RAN = (
     "aborted by user",
 )
 _ABSENCES = ("no such", "not found", "not exist", "no matches", "no module")
+_EXPECTS_AN_ERROR = (
+    "should fail",
+    "should error",
+    "should be rejected",
+    "error case",
+    "error handling",
+    "test invalid",
+)
 _GAVE_UP = ("could not", "couldn't", "cannot", "can't", "unable to", "did not", "failed to", "blocked", "refused")
 
 
@@ -73,6 +81,12 @@ def of_output(call: Call, traits: Traits) -> Verdict:
         if last_line := printed[-_CLOSING:].strip().rpartition("\n")[2]:
             causes = (Cause("", last_line, ERROR),)
     return Verdict(True, False, causes, reading.failed_count, reading.passed_count)
+
+
+def is_on_purpose(call: Call, command: str) -> bool:
+    """Whether a command tests an error case: it prints its exit code, or its description says so."""
+    description = str(call.input.get("description", ""))[:200].lower()
+    return "$?" in command or any(words in description for words in _EXPECTS_AN_ERROR)
 
 
 def is_an_absence(cause: Cause) -> bool:

@@ -5,7 +5,6 @@ from struct import pack, unpack
 from zlib import crc32
 
 from loopwatch.core import tools
-from loopwatch.core.failure import is_an_absence
 from loopwatch.core.hashing import digest, encode
 from loopwatch.core.observation import EDIT, READ, SHELL, Observation
 from loopwatch.core.state import Step
@@ -134,7 +133,8 @@ def _is_useful_stock_reply(seen: Observation, new_call: bool, between: list[Step
     if not is_stock:
         return False
     if seen.failed:
-        return new_call and seen.looks and any(map(is_an_absence, seen.causes))
+        # So does a stock error. Where it keeps coming, `same_failure` weighs it.
+        return new_call and (seen.kind == SHELL or seen.looks) and seen.is_vague
     acts = not seen.looks and seen.kind != EDIT
     return new_call or (acts and any(step.new_lines for step in between))
 

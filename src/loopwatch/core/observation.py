@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from loopwatch.core import failure, output, shell, tools
 from loopwatch.core.causes import Cause, Key
+from loopwatch.core.causes.cause import ERROR
 from loopwatch.core.edits import Change, changes_of
 from loopwatch.core.events import Call
 from loopwatch.core.failure import Verdict
@@ -71,6 +72,11 @@ class Observation(NamedTuple):
         if self.kind == EDIT:
             return "file:" + digest(self.paths[0])
         return cause_pattern(self.cause_keys[0]) if self.cause_keys else "call:" + self.signature
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it failed with no test, diagnostic or exception to say why."""
+        return self.failed and all(cause.kind == ERROR for cause in self.causes)
 
     def show(self, path: str) -> str:
         """One of its paths, fit to show."""

@@ -14,7 +14,6 @@ _MOST_FILES = 40
 _MOST_LINES = 2_000
 _MOST_LINES_OF_AN_EDIT = 50
 _PATIENCE = 2
-_NEW_FAILING_OUTPUT = 0.2  # A known failure with more new words than this has still taught something.
 _WHOLE_FILE = "whole"
 _NOT_REACHING = (
     "The patches are not reaching it. Check that the code you edit is the code that runs, trace where this output "
@@ -171,7 +170,7 @@ class _Rewrites:
 class Rework(Detector):
     """The agent keeps replacing lines that it has just written.
 
-    It speaks at `edit_limit` reworks with no new outcome between them. Where each try prints something new, it waits
+    It speaks at `edit_limit` reworks with nothing new between them. Where each try brings something new, it waits
     for two more, with no pass or new failure between them, and leaves out the tuning of numbers.
     """
 
@@ -211,14 +210,14 @@ class Rework(Detector):
         return _finding(files, counts, self._settings["edit_limit"], seen, step)
 
     def _take_outcome(self, seen: Observation, step: Step) -> None:
-        """Reading and searching are no outcome: only running something shows whether an edit helped."""
-        if seen.looks or seen.kind == EDIT:
+        if seen.kind == EDIT:
             return
         if step.new_failure and seen.failed_count:
             self.since_verdict = {}
-        is_new = (step.new_failure or step.novelty > _NEW_FAILING_OUTPUT) if seen.failed else step.new_lines
-        if is_new:
-            self.since_outcome = {}
+        has_a_known_cause = seen.failed and not seen.is_vague
+        if step.new_failure if has_a_known_cause else step.new_lines:
+            # Rereading a file shows only its own edits.
+            self.since_outcome = {path: file for path, file in self.since_outcome.items() if path in seen.paths}
 
     def _take_other_work(self, edits: list[Change]) -> None:
         """New work in one file ends the run of reworks in the others."""

@@ -192,7 +192,7 @@ class ErrorStreak(Detector):
         step = steps[-1]
         if seen.waits or (step.new_change and not step.failed):
             self.clear()  # Fixing and retesting is judged by whether the failure changes.
-        if not (seen.failed and seen.call.error):
+        if not (seen.failed and seen.call.error) or failure.is_on_purpose(seen.call, seen.command):
             self.tools.pop(step.tool, None)
             return None
         tally = count_under(self.tools, step.tool, step)

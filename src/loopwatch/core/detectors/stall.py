@@ -38,7 +38,7 @@ _FEW_NEW_WORDS = 0.05
 _FEW_WORDS_OF_A_REPLY = 0.15
 _SEARCH, _SCRIPT, _OTHER_TOOL = "search", "script", "tool"
 # A call is a rewording if more than this share of its words were in the last few calls of its kind.
-_REWORDED = {_SEARCH: 0.5, _SCRIPT: 0.7, _OTHER_TOOL: 0.8}
+_REWORDED = {_SEARCH: 0.5, _SCRIPT: 0.7, _OTHER_TOOL: 0.9}
 _BREAK_THE_CYCLE = (
     "Another round will end the same way. Say what these calls showed, name the root cause, then do one thing "
     "differently, or ask the user."

@@ -19,7 +19,7 @@ from typing import TypedDict
 from loopwatch.core.causes import Cause, Key, same_failure
 from loopwatch.core.causes.cause import DIAGNOSTIC, ERROR
 from loopwatch.core.detectors.base import Tally, count, is_recent, new_tally, steps_since
-from loopwatch.core.failure import is_an_absence
+from loopwatch.core.failure import is_an_absence, is_on_purpose
 from loopwatch.core.hashing import digest
 from loopwatch.core.observation import SHELL, Observation, cause_pattern
 from loopwatch.core.state import Step
@@ -153,7 +153,7 @@ def _weight(known: Standing, cause: Cause, seen: Observation, steps: list[Step])
     between = steps_since(known["tally"], steps)
     if seen.edits or any(other.changes for other in between):
         weight = _weight_after_a_change(known, cause, seen, steps[-1])
-    elif _is_a_poll(seen, between) or "$?" in seen.command:
+    elif _is_a_poll(seen, between) or (steps[-1].new_call and is_on_purpose(seen.call, seen.command)):
         return 0
     else:
         weight = _weight_with_no_change(known, cause, steps[-1])

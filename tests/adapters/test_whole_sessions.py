@@ -116,6 +116,14 @@ def test_scan_finds_the_session(client, sandbox, moved):
     assert "sh test.sh" in session["loops"][0]["summary"]
 
 
+def test_opencode_stops_again_when_its_answer_to_a_send_back_is_only_text():
+    adapter, memory = CLIENTS["opencode"].hook_adapter(), {}
+    idle = rows("opencode", "payloads.jsonl")[-1]
+    sent_back = idle | {"hook_event_name": "chat.request", "sent_back": True}
+    moments = [adapter.place(adapter.read(payload), memory).moment for payload in (sent_back, sent_back, idle, idle)]
+    assert moments == ["stop", "other", "stop", "other"]
+
+
 def test_scan_follows_qwens_runtime_folder(sandbox):
     place_log("qwen", sandbox.root / "runtime")
     (session,) = sandbox.json("scan", env={"QWEN_RUNTIME_DIR": str(sandbox.root / "runtime")})["sessions"]

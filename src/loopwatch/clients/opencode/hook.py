@@ -102,7 +102,8 @@ def _after_tool(hook: Hook) -> Hook:
 
 def place(hook: Hook, memory: Memory) -> Hook | None:
     counted = memory.setdefault("counted", {})
-    if hook.moment in (protocol.MAY_STOP, protocol.STOP) and not _is_new(f"{hook.moment} {hook.batch}", counted):
+    is_a_stop = hook.moment in (protocol.MAY_STOP, protocol.STOP)
+    if is_a_stop and not _is_new(f"{hook.payload['hook_event_name']} {hook.batch}", counted):
         hook = hook._replace(moment=protocol.OTHER)
     response = _object(hook.payload.get("response"))
     words = [

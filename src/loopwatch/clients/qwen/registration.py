@@ -54,6 +54,7 @@ REGISTRATION = Registration(
     },
     obstacles=_obstacles,
     comments=True,
+    reads_bom=True,
     # Qwen Code adds this to a file that lacks it, and `uninstall` could then not tell that the file was ours.
     new_file='{\n  "$version": 4\n}\n',
     project_trust="If folder trust is turned on, Qwen Code runs a project's hooks only once you trust the folder.",

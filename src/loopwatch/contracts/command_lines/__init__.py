@@ -11,11 +11,13 @@ from loopwatch.contracts.command_lines.parts import BASH, PIPES, POWERSHELL, Lin
 from loopwatch.core import shell as splitter
 from loopwatch.core.edits import first_text
 from loopwatch.core.events import Call
+from loopwatch.core.tools import command_argument
 
 _MOST_CHARACTERS = 200_000
 _MOST_NESTING = 4
+_RUN_FILES = splitter.names("sh bash zsh dash ksh ash fish")  # Without `-c`, their argument is a file.
 # Programs that take a command line as an argument or on their input, and the dialect that they read it in.
-_SHELLS = dict.fromkeys(splitter.names("sh bash zsh dash ksh ash fish su eval trap watch ssh parallel flock"), BASH)
+_SHELLS = dict.fromkeys(_RUN_FILES | splitter.names("su eval trap watch ssh parallel flock"), BASH)
 _SHELLS |= dict.fromkeys(splitter.names("pwsh powershell cmd iex invoke-expression start-process saps"), POWERSHELL)
 _ELSEWHERE = ("ssh", "docker", "podman", "kubectl")
 _JOIN_THEIR_WORDS = ("eval", "watch", "pwsh", "powershell", "cmd", "iex", "invoke-expression", "start-process", "saps")
@@ -24,7 +26,7 @@ _PRINTERS = ("echo", "printf", "write-output")
 
 def readings(call: Call, cwd: str, root: str) -> list[Line]:
     """A call's command line. On Windows, a tool called Bash may well be PowerShell, so it is read both ways."""
-    command = first_text(call.input, ("command",))  # Other tools than the shell's run commands too.
+    command = command_argument(call.input)  # Other tools than the shell's run commands too.
     if not command:
         return []
     folder = locate(first_text(call.input, ("workdir",)) or ".", cwd)
@@ -93,9 +95,8 @@ def _scripts(part: Part, previous: Part | None) -> Iterator[tuple[str, str]]:
     if name in _JOIN_THEIR_WORDS:
         script = _encoded_command(arguments) or _from_command_option(arguments) or " ".join(operands)
         yield script.replace(" & ", " ; ") if name == "cmd" else script, dialect
-    else:
-        runs_a_file = name.endswith("sh") and name != "ssh" and not any(map(_is_c_option, arguments))
-        yield from ((word, dialect) for word in operands if not runs_a_file)
+    elif name not in _RUN_FILES or any(map(_is_c_option, arguments)):
+        yield from ((word, dialect) for word in operands)
     if part.stdin:
         yield part.stdin, dialect
     elif previous and previous.joiner in PIPES:

@@ -139,7 +139,7 @@ def _of_words(words: list[str], folder: str) -> list[Effect]:
         return _effects([word[3:] for word in arguments if word.startswith("of=")], folder, FILE)
     if name in _OUTPUT_OPTIONS:
         target = next((value for option, value in pairwise(arguments) if option in _OUTPUT_OPTIONS[name]), "-")
-        only_packs = name == "tar" and "x" not in arguments[0] if arguments else True
+        only_packs = name == "tar" and target != "-" and "x" not in arguments[0]
         return [] if target == "-" or only_packs else _effects([target], folder, FILE, certain=False)
     if name in ("chmod", "chown"):
         return _effects(operands[1:], folder, FILE)

@@ -16,6 +16,7 @@ from loopwatch.contracts.enforcement.ledger import Ledger
 from loopwatch.contracts.enforcement.state import RUN_VARIABLE, Terms, is_contract
 from loopwatch.core.events import Call, Compact
 from loopwatch.core.observation import Observation
+from loopwatch.core.tools import command_argument
 
 if TYPE_CHECKING:
     from loopwatch.contracts.enforcement.files import Look
@@ -54,7 +55,7 @@ def _is_time_to_look(ledger: Ledger) -> bool:
     is_first = not ledger.work["heard_at"] or (not ledger.work["looked_at"] and hook.moment == TURN_START)
     if is_first or (hook.moment in (STOP, MAY_STOP) and hook.agent_id is None):
         return True
-    finished = [event for event in hook.events if isinstance(event, Call) and "command" in event.input]
+    finished = [event for event in hook.events if isinstance(event, Call) and command_argument(event.input)]
     if not finished:
         return False
     from loopwatch.contracts.enforcement import calls

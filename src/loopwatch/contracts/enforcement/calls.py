@@ -11,6 +11,7 @@ from loopwatch.contracts.enforcement.work import note_check
 from loopwatch.core.bounded import remember
 from loopwatch.core.events import Call
 from loopwatch.core.observation import Observation, observe
+from loopwatch.core.tools import command_argument
 
 if TYPE_CHECKING:
     from loopwatch.contracts.enforcement.files import Look
@@ -101,7 +102,7 @@ def may_have_passed(ledger: Ledger, call: Call) -> bool:
     if call.error or (call.error is None and not passes.has_mark(call.output)):
         return False
     lines = _lines(ledger, call, call.cwd or ledger.hook.cwd)
-    attempts = passes.attempts(ledger.terms["checks"], str(call.input.get("command")), lines)
+    attempts = passes.attempts(ledger.terms["checks"], command_argument(call.input), lines)
     if attempts and not passes.others(attempts):
         note_check(ledger.work, ledger.check_began, ledger.now)
     return bool(attempts)

@@ -18,7 +18,7 @@ _MARK = "loopwatch-passed"
 _NO_EXIT_CODE = f"it was not seen to finish. If it did, its exit code was not reported: add `&& echo {_MARK}` to it"
 # After one of these, a command may be skipped, or may not be the check that it seems to be.
 _ALTERING = names("exit return exec trap alias export unset declare typeset readonly eval")
-_HARMLESS = QUIET | names("cd pushd popd set set-location source . tee")
+_HARMLESS = (QUIET - names("sed find awk")) | names("cd pushd popd set set-location source . tee")
 _WRAPPER_WORDS = {"time": 1, "timeout": 2}
 
 
@@ -47,7 +47,7 @@ def _attempt(check: Check, command: str, line: Line) -> Attempt | None:
     for first in reversed(range(len(parts) - size + 1) if size else ()):
         span = parts[first : first + size]
         words = [part.words for part in span]
-        unwrapped = words[0][_WRAPPER_WORDS.get("".join(words[0][:1]), 0) :]
+        unwrapped = words[0][_WRAPPER_WORDS.get(span[0].program, 0) :]
         if check["words"] in (words, [unwrapped, *words[1:]]) and [part.joiner for part in span[:-1]] == joiners:
             return Attempt(check, line, range(first, first + size), is_whole_line=command.strip() == check["shown"])
     return None
@@ -56,11 +56,7 @@ def _attempt(check: Check, command: str, line: Line) -> Attempt | None:
 def others(found: list[Attempt]) -> list[Part]:
     """The parts of the line that are no check, and could change a file."""
     checking = [part for attempt in found for part in attempt.parts]
-    return [part for part in found[0].line.outer_parts if part not in checking and not is_harmless(part)]
-
-
-def is_harmless(part: Part) -> bool:
-    return part.program in _HARMLESS and part.program not in ("sed", "find", "awk")
+    return [part for part in found[0].line.outer_parts if part not in checking and part.program not in _HARMLESS]
 
 
 def flaw(attempt: Attempt, seen: Observation, payload: dict[str, Any]) -> str:

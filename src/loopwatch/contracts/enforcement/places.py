@@ -45,7 +45,7 @@ def covers(globs: list[Glob], path: str, root: str) -> bool:
 
 
 def fits(word: str, glob: str) -> bool:
-    if not _has_wildcard(glob):
+    if word == glob or not _has_wildcard(glob):
         return word == glob
     from fnmatch import fnmatchcase
 
@@ -89,6 +89,8 @@ def _guesses(effect: Effect, root: str) -> list[str]:
 
 
 def _reached_in_tree(globs: list[Glob], tree: str, name_globs: tuple[str, ...], root: str) -> Iterator[str]:
+    """A tree that holds a glob's base reaches the glob. Otherwise it depends on the files that are there."""
+
     def is_named(steps: list[str]) -> bool:
         return not name_globs or any(fits(step.lower(), glob.lower()) for step in steps for glob in name_globs)
 
@@ -104,8 +106,8 @@ def _reached_in_tree(globs: list[Glob], tree: str, name_globs: tuple[str, ...], 
             to_search.append(base)
         elif is_inside(tree, base) or glob.startswith("**/") or "/" not in glob:
             to_search.append(tree)
-    for folder in dict.fromkeys(to_search):
-        for path in islice(files_under(folder), _MOST_FILES) if is_inside(folder, root) else ():
+    for folder in {folder for folder in to_search if is_inside(folder, root)}:
+        for path in islice(files_under(folder), _MOST_FILES):
             if is_named(path.split("/")[len(tree_steps) - 1 :]) and covers(globs, path, root):
                 yield path
 
@@ -120,7 +122,9 @@ def _base(glob: str, root: str) -> str:
 
 
 def files_under(folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(folder) if CACHES.isdisjoint(folder.split("/")[-1:]) else ():
+    if folder.rpartition("/")[2] in CACHES:
+        return
+    for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name not in CACHES and name != ".git"]
         yield from (paths.normalise(name, parent) for name in files)
 

@@ -15,9 +15,9 @@ def bind(client, **clauses):
     client.install()
 
 
-def test_the_ids_that_log_prints_lead_to_the_session_and_to_the_alert(client, sandbox):
+def test_the_ids_that_log_prints_lead_to_the_session_and_to_the_alert(client, project, sandbox):
     client.install()
-    client.run([Shell("echo unrelated"), *[Shell("sh missing.sh --password=hunter2")] * 3, Shell("echo unrelated")])
+    client.run([Shell("echo unrelated"), *[Shell("sh test.sh --password=hunter2")] * 3, Shell("echo unrelated")])
     (alert,) = sandbox.json("log")
     assert sandbox.json("diagnose", alert["session"][:12])["verdict"] == "tool_loop"
     exported = sandbox.run("export", alert["id"]).stdout

@@ -37,7 +37,7 @@ class Scanner:
         self.read.clear()
         found = sources(sorted(self.logs.glob("*.jsonl")), [])
         results = jobs.analyse_all(found, Settings(), cache=cache.Cache(Folders(str(self.home), str(self.home))))
-        return [result[1:] for result in results]
+        return [(result.reports, json.dumps(result.summaries), result.skipped, result.keys) for result in results]
 
     @property
     def entries(self):

@@ -51,6 +51,7 @@ def _records(reader: LogReader, rows: Iterable[Row]) -> Iterator[object]:
     for row in rows:
         with suppress(Exception):  # A reader may raise anything at a misshapen row, which costs only itself.
             yield from reader.take(row)
+    yield from reader.finish()
 
 
 def with_latest(logged: Sequence[Entry], latest: Sequence[Call]) -> list[Entry]:

@@ -145,3 +145,12 @@ def test_a_checkpoint_that_an_editor_saved_opens(encode):
 def test_a_bad_checkpoint_is_a_value_error_that_says_why(damage, message):
     with pytest.raises(ValueError, match=message):
         LoopGuard.from_json(damage(blocked_twice().to_json()))
+
+
+def test_old_polls_take_no_room():
+    guard, sizes = LoopGuard(LoopGuardConfig(polling_tools=["status"])), []
+    for number in range(1, 1011):
+        guard.record_result("status", {"job": number}, "running")
+        if number in (510, 1010):
+            sizes.append(len(guard.to_json()))
+    assert sizes[1] < 1.25 * sizes[0]

@@ -9,7 +9,7 @@ from loopwatch.core import wording
 from loopwatch.core.alerts import Alert
 from loopwatch.core.detectors.text import RepeatingText
 from loopwatch.core.engine import Engine
-from loopwatch.core.events import Call, Text
+from loopwatch.core.events import Call, Text, Turn
 from loopwatch.core.observation import Observation, observe
 from loopwatch.core.settings import LOG, STOP, WARN, complete
 from loopwatch.guard.checkpoint import Checkpoint, EngineState
@@ -27,6 +27,7 @@ _BLOCK = "block"
 _TEXT_STRIDE = 1024  # The detector searches a tail, so a long text is shown to it a part at a time.
 # The engine sees polls as another agent's calls. It can then tell their progress, and they are no part of other loops.
 _MAIN_AGENT, _POLLING_AGENT = "", "polling"
+_POLL_MEMORY = 500  # Polls are forgotten after this many calls. Only recent ones matter, and old ones take up room.
 
 
 class _Detection(NamedTuple):
@@ -89,6 +90,8 @@ class LoopGuard:
             found = self._detection(self._engine.take(seen))
             if step := self._engine.last_step(seen.call.agent_id):
                 self._limits.record(seen, step)
+            if self._engine.calls % _POLL_MEMORY == 0:
+                self._engine.feed(Turn(_POLLING_AGENT))
         return self._report(found, tool_name)
 
     def check_response(self, content: str | None) -> LoopVerdict:

@@ -150,3 +150,12 @@ FIELDS = ["agent_id", "at", "tool", "input", "output", "error", "call_id", "batc
 def test_the_quick_reader_accepts_what_the_model_accepts(step, changes):
     accepted = bool(list(traces.events_of([step | changes], lambda reason: None)))
     assert accepted == (fault_in(step | changes) == "not valid")
+
+
+def test_many_runs_come_back_in_order_with_their_own_alerts(sandbox):
+    failure = {"type": "call", "agent_id": None, "tool": "Bash", "input": {"command": "make"}, "error": True}
+    runs = [{"id": number, "steps": [failure | {"output": "boom"}] * (2 + number % 2)} for number in range(300)]
+    path = sandbox.project / "runs.jsonl"
+    path.write_text("".join(json.dumps(run) + "\n" for run in runs))
+    replayed = map(json.loads, sandbox.run("replay", path, "--json").stdout.splitlines())
+    assert [(run["id"], len(run["alerts"])) for run in replayed] == [(number, number % 2) for number in range(300)]

@@ -171,7 +171,7 @@ def test_sessions_expire(sandbox, session):
         keys = [key for (key,) in database.execute("SELECT key FROM records")]
     assert sorted(keys) == [
         b"activity:1:later:claude-code",
-        b"agent:2:claude-code:later:",
+        b"agent:3:claude-code:later:",
         b"session:claude-code:later",
     ]
     assert len(sandbox.json("log")) == 1

@@ -10,10 +10,9 @@ from rich.text import Text
 from loopwatch.cli._output import JsonOption, UsageError, console, print_json
 from loopwatch.cli._sessions import Reading
 from loopwatch.core.alerts import Alert
-from loopwatch.core.engine import Engine
 from loopwatch.core.safe_text import identifier, printable
 from loopwatch.forensics.reading.sessions import SessionLog, TraceRun
-from loopwatch.forensics.settings import root_of
+from loopwatch.forensics.replaying import replay_all
 from loopwatch.forensics.wording import counted
 
 JudgeOption = Annotated[bool, typer.Option("--judge", help="Also ask a model about what the rules cannot see.")]
@@ -57,11 +56,8 @@ def _replayed(session: SessionLog, calls: int, alerts: list[Alert]) -> _Replayed
 
 
 def _with_rules(reading: Reading, files: list[Path]) -> Iterator[_Replayed]:
-    for session in reading.sessions(files):
-        cwd = session.facts.cwd
-        engine = Engine(reading.settings.at(cwd), root_of(cwd), reading.settings.dismissed(cwd))
-        alerts = list(filter(None, map(engine.feed, session.events())))
-        yield _replayed(session, engine.calls, alerts)
+    for session, replay in replay_all(reading.sessions(files), reading.settings):
+        yield _replayed(session, replay.calls, replay.alerts)
 
 
 def _with_judge(reading: Reading, files: list[Path], *, yes: bool) -> Iterator[_Replayed]:

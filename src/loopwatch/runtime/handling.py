@@ -6,6 +6,7 @@ from typing import NamedTuple
 from loopwatch.clients import session_owner
 from loopwatch.clients.protocol import Hook, Reply, UnknownHostError, UnknownPayloadError
 from loopwatch.core.safe_text import excerpt
+from loopwatch.core.state import STATE_VERSION
 from loopwatch.runtime import contract_step, status_step, watch_step
 from loopwatch.runtime.transaction import Context, Transaction, activity_key, session_state
 from loopwatch.storage import settings, store
@@ -34,7 +35,7 @@ def session_key(client: str, session_id: str) -> str:
 
 def _agent_key(context: Context, hook: Hook) -> str:
     """With the version of the engine's state, so that two releases that share a store each keep their own counts."""
-    return f"agent:2:{session_owner(context.client)}:{hook.session_id}:{hook.agent_id or ''}"
+    return f"agent:{STATE_VERSION}:{session_owner(context.client)}:{hook.session_id}:{hook.agent_id or ''}"
 
 
 def answer(context: Context, hook: Hook) -> str:

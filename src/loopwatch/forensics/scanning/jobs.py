@@ -1,8 +1,7 @@
 """Analyses many sessions: from the cache where it can, and otherwise on all cores."""
 
-import os
-import signal
 from collections.abc import Callable, Iterator
+from concurrent.futures import as_completed
 
 from loopwatch.forensics.discovery import Source
 from loopwatch.forensics.rows import Skip
@@ -10,11 +9,11 @@ from loopwatch.forensics.scanning.cache import Cache
 from loopwatch.forensics.scanning.copies import copies_in
 from loopwatch.forensics.scanning.job import Analysed, Job, run
 from loopwatch.forensics.settings import Settings
+from loopwatch.forensics.workers import cores, pool_of
 
 Progress = Callable[[int, int], None]  # How much is done, and how much there is.
 
 _PARALLEL_BYTES = 8 * 2**20  # Below this, starting workers costs more than it saves.
-_MOST_WORKERS = 61  # Windows allows no more.
 
 
 def analyse_all(
@@ -58,26 +57,13 @@ def _results(jobs: list[Job], cache: Cache | None, progress: Progress) -> dict[S
 
 def _run_all(jobs: list[Job], size: int, on_start: Callable[[], None]) -> Iterator[Analysed]:
     """`on_start` is called once any workers are forked, since it may start a thread."""
-    workers = min(cores(), len(jobs), _MOST_WORKERS)
+    workers = min(cores(), len(jobs))
     if workers < 2 or size <= _PARALLEL_BYTES:
         if jobs:
             on_start()
         yield from map(run, jobs)
         return
-    from concurrent.futures import ProcessPoolExecutor, as_completed
-
-    pool = ProcessPoolExecutor(workers, initializer=_die_on_interrupt)
-    try:
+    with pool_of(workers) as pool:
         futures = [pool.submit(run, job) for job in jobs]
         on_start()
         yield from (future.result() for future in as_completed(futures))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _die_on_interrupt() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)

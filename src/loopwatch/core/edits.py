@@ -8,8 +8,6 @@ from loopwatch.core.hashing import digest, encode
 from loopwatch.core.paths import normalise
 from loopwatch.core.tools import NEW_KEYS, OLD_KEYS, PATCH_KEYS, first_text, path_argument
 
-__all__ = ["Change", "change_of", "changes_of", "first_text", "patch_changes"]
-
 MEANINGFUL_LENGTH = 12
 MOST_CHANGES = 200
 _MOST_CHARACTERS = 200_000

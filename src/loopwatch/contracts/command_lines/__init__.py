@@ -9,9 +9,8 @@ from itertools import pairwise
 
 from loopwatch.contracts.command_lines.parts import BASH, PIPES, POWERSHELL, Line, Part, Shell, locate, program
 from loopwatch.core import shell as splitter
-from loopwatch.core.edits import first_text
 from loopwatch.core.events import Call
-from loopwatch.core.tools import command_argument
+from loopwatch.core.tools import command_argument, first_text
 
 _MOST_CHARACTERS = 200_000
 _MOST_NESTING = 4

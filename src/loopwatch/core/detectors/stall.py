@@ -1,54 +1,34 @@
-"""Calls succeed, and bring nothing new."""
+"""Calls succeed, and bring nothing new. `rereading` and `rewording` hold the rest of this family."""
 
-from itertools import pairwise
-from typing import ClassVar, TypedDict
+from typing import ClassVar
 
-from loopwatch.core import output, tools
 from loopwatch.core.bounded import remember
 from loopwatch.core.detectors.base import (
     MOST_EVIDENCE,
     USE_WHAT_YOU_HAVE,
     Detector,
     Finding,
-    Score,
     Setting,
     Tally,
-    count,
     count_under,
     is_recent,
     new_score,
-    new_tally,
     raise_score,
     rounds,
 )
-from loopwatch.core.observation import EDIT, OTHER, READ, SHELL, Observation
-from loopwatch.core.paths import normalise
+from loopwatch.core.observation import EDIT, SHELL, Observation
 from loopwatch.core.periods import cycle_period
 from loopwatch.core.state import Step
 
 _MOST_CALLS_BETWEEN = 10
 _PASSING_ALLOWANCE = 4  # A passing test is often rerun on purpose, to show that it is not flaky.
 _LONGEST_SHORT_CYCLE = 3
-_SAMPLED_LINES = 8
 _DECAY = 0.85
 _CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.
 _MOST_CALLS_OF_A_TURN = 30
-_MOST_QUESTIONS = 6
-_FEW_NEW_WORDS = 0.05
-_FEW_WORDS_OF_A_REPLY = 0.15
-_SEARCH, _SCRIPT, _OTHER_TOOL = "search", "script", "tool"
-# A call is a rewording if more than this share of its words were in the last few calls of its kind.
-_REWORDED = {_SEARCH: 0.5, _SCRIPT: 0.7, _OTHER_TOOL: 0.9}
 _BREAK_THE_CYCLE = (
     "Another round will end the same way. Say what these calls showed, name the root cause, then do one thing "
     "differently, or ask the user."
-)
-_ACT_ON_IT = (
-    "You already have this text. Say what you are looking for, then act on what you have read, or ask the user."
-)
-_READ_LESS = (
-    "Reading it all again will fill the context again. Write down what you know and the next step, read only the "
-    "part that this step needs, and make the change, or ask the user."
 )
 _MOVE_ON = (
     "Doing it again in another turn will not help. Take the next step with what you have, or tell the user plainly "
@@ -130,191 +110,6 @@ class Cycle(Detector):
         laps = max(2, laps - 1)
         period = cycle_period(keys, laps, self._option["longest"])
         return period if period > _LONGEST_SHORT_CYCLE else 0, laps
-
-
-def _file_read(seen: Observation) -> str:
-    if seen.failed or not seen.looks:
-        return ""
-    if seen.traits.shows:
-        return normalise(seen.traits.shows, seen.call.cwd)
-    return seen.paths[0] if seen.kind == READ and seen.paths else ""
-
-
-class _Opened(TypedDict):
-    contexts: Tally  # One call for each context in which the file was opened.
-    latest_context: int
-    sample: list[int]  # A few of its lines.
-
-
-class Rereading(Detector):
-    """The agent reads what it has read already, and does nothing with it."""
-
-    name = "rereading"
-    options: ClassVar = {
-        "limit": Setting(4, "Reads of one file, in any ranges, that show no new line."),
-        "compaction_limit": Setting(6, "Rereads of the same files over two or more compactions, with no edit."),
-    }
-
-    def clear(self) -> None:
-        self.rereads: dict[str, Tally] = {}
-        self.opened: dict[str, _Opened] = {}
-        self.context = 0  # How many compactions there have been.
-        self.explored = False  # The last context was spent mostly on files not opened before.
-
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        step = steps[-1]
-        if seen.waits or step.new_change:
-            self.clear()
-        if not (path := _file_read(seen)):
-            return None
-        if step.new_lines:
-            self.rereads.pop(path, None)
-            return self._read_afresh(path, seen, step)
-        tally = count_under(self.rereads, path, step)
-        if tally["count"] < self._option["limit"]:
-            return None
-        summary = f"`{seen.show(path)}` was read again {tally['count']} times, and showed nothing new"
-        return Finding(path, tally["count"], tally["calls"], summary, _ACT_ON_IT)
-
-    def _read_afresh(self, path: str, seen: Observation, step: Step) -> Finding | None:
-        """Text that is new to this context may have been in the ones before it."""
-        earlier = self.opened.get(path)
-        if earlier and earlier["latest_context"] == self.context:
-            return None
-        tally = earlier["contexts"] if earlier and not seen.lines.isdisjoint(earlier["sample"]) else new_tally()
-        count(tally, step._replace(batch=None))
-        sample = sorted(seen.lines)[:_SAMPLED_LINES]
-        remember(self.opened, path, _Opened(contexts=tally, latest_context=self.context, sample=sample))
-        rereads = tally["count"] - 1
-        # Rereading a plan is how work goes on. The loop is a context that is mostly refilled with the same files.
-        if rereads < 2 or self.explored or sum(self._rereads_in_context()) < self._option["compaction_limit"]:
-            return None
-        summary = f"`{seen.show(path)}` was read again after each of {rereads} compactions, and nothing was changed"
-        return Finding("compactions", rereads, tally["calls"], summary, _READ_LESS)
-
-    def _rereads_in_context(self) -> list[int]:
-        """For each file opened since the last compaction, how many contexts had it before."""
-        files = self.opened.values()
-        return [file["contexts"]["count"] - 1 for file in files if file["latest_context"] == self.context]
-
-    def on_compact(self) -> None:
-        rereads = self._rereads_in_context()
-        self.explored = 2 * rereads.count(0) >= len(rereads)
-        self.context += 1
-        self.rereads = {}
-
-
-def similarity(first: Step, second: Step) -> float:
-    """1 for the same call, 0 for another tool, and from 0.5 up by the share of words that the arguments have alike."""
-    if first.tool != second.tool:
-        return 0
-    if first.signature == second.signature:
-        return 1
-    words, others = set(first.sketch), set(second.sketch)
-    return 0.5 + 0.49 * 2 * len(words & others) / (len(words) + len(others) or 1)
-
-
-class SimilarCalls(Detector):
-    """Calls that are nearly alike bring nothing new."""
-
-    name = "similar_calls"
-    options: ClassVar = {
-        "detection_window": Setting(10, "How many of the latest calls are looked at, up to 40."),
-        "similarity_threshold": Setting(0.85, "How alike they must be on average, from 0 to 1.", minimum=0),
-        "limit": Setting(5, "Similar calls in the window, since the last call that brought something new."),
-    }
-
-    def clear(self) -> None:
-        self.since = 0  # The last call that brought something new.
-        self.count = 0
-
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        step = steps[-1]
-        if not step.stale or step.patient:
-            self.since, self.count = step.number, 0
-            return None
-        window = steps[-self._option["detection_window"] :]
-        stale = [other for other in window if other.number > self.since and other.tool == step.tool]
-        needed = min(self._option["limit"], self._option["detection_window"])
-        if rounds(stale) < needed or len({other.signature for other in stale}) == 1:
-            return None
-        if sum(similarity(*pair) for pair in pairwise(stale)) < self._option["similarity_threshold"] * (len(stale) - 1):
-            return None
-        self.count = max(self.count + 1, len(stale))
-        summary = f"{self.count} calls like `{step.label}` brought nothing new"
-        return Finding("", self.count, [other.number for other in stale], summary, USE_WHAT_YOU_HAVE, seen.error_line)
-
-
-class _Inquiry(TypedDict):
-    """The latest calls that ask in one way."""
-
-    asked: list[list[int]]  # The words of each.
-    last: int  # The number of the latest.
-    fruitless: Score
-
-
-class Rewording(Detector):
-    """The agent asks much the same in other words, by search or by throwaway script, and finds what it had."""
-
-    name = "rewording"
-    options: ClassVar = {
-        "limit": Setting(5.0, "The score at which it speaks. Each reworded call that finds nothing new adds 1.")
-    }
-
-    def clear(self) -> None:
-        self.inquiries: dict[str, _Inquiry] = {}
-
-    def on_call(self, seen: Observation, steps: list[Step]) -> Finding | None:
-        step = steps[-1]
-        if seen.waits or seen.passed or (seen.polls and step.new_lines):
-            self.clear()
-        elif step.new_change and not seen.traits.runs_script:
-            self.inquiries.pop(_SEARCH, None)  # A search after a change is a new question.
-        if step.patient or not (way := _way_of_asking(seen)):
-            return None
-        inquiry = self._inquiry(way, steps)
-        words_asked_before = set().union(*inquiry["asked"]).intersection(step.sketch)
-        inquiry["asked"] = [*inquiry["asked"], step.sketch][-_MOST_QUESTIONS:]
-        score = inquiry["fruitless"]
-        if _finds_something(way, seen, step):
-            score["value"] *= _DECAY
-            return None
-        # To run one script again is to check a change, and to send one call twice running is no rewording.
-        is_a_repeat = not step.new_call and (way == _SCRIPT or steps[-2:][0].signature == step.signature)
-        if is_a_repeat or len(words_asked_before) <= _REWORDED[way] * len(step.sketch):
-            return None
-        raise_score(score, step)
-        if score["value"] < self._option["limit"] or (way == _SCRIPT and output.says_it_works(seen.call.output)):
-            return None
-        summary = f"{score['count']} calls like `{step.label}` asked much the same and found nothing new"
-        return Finding(way, score["count"], score["calls"][-_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE)
-
-    def _inquiry(self, way: str, steps: list[Step]) -> _Inquiry:
-        inquiry = self.inquiries.get(way)
-        # Nothing is known of what another tool is for, so only an unbroken run of it counts.
-        interrupted = way == _OTHER_TOOL and steps[-2:][0].tool != steps[-1].tool
-        if not inquiry or interrupted or not is_recent(inquiry["last"], steps, _MOST_CALLS_BETWEEN):
-            inquiry = self.inquiries[way] = _Inquiry(asked=[], last=0, fruitless=new_score())
-        inquiry["last"] = steps[-1].number
-        return inquiry
-
-    def on_compact(self) -> None:
-        self.clear()
-
-
-def _finds_something(way: str, seen: Observation, step: Step) -> bool:
-    if way == _OTHER_TOOL:
-        return not seen.lines or step.novelty > _FEW_WORDS_OF_A_REPLY
-    works_in_silence = way == _SCRIPT and not seen.lines
-    return works_in_silence or step.novelty > _FEW_NEW_WORDS
-
-
-def _way_of_asking(seen: Observation) -> str:
-    if seen.searches:
-        return _SEARCH
-    if seen.traits.runs_script:
-        return _SCRIPT
-    return _OTHER_TOOL if seen.kind == OTHER and not seen.looks and not tools.delegates(seen.call) else ""
 
 
 class NoProgress(Detector):

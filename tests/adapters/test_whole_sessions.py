@@ -116,6 +116,12 @@ def test_scan_finds_the_session(client, sandbox, moved):
     assert "sh test.sh" in session["loops"][0]["summary"]
 
 
+def test_qwens_responses_are_told_apart_though_its_log_is_behind(tmp_path):
+    with_calls = [hook for hook in hooks("qwen", tmp_path / "none") if any(isinstance(e, Call) for e in hook.events)]
+    batches = [hook.batch for hook in with_calls if hook.agent_id is None]
+    assert batches == [None, *map(str, range(1, 10))]
+
+
 def test_opencode_stops_again_when_its_answer_to_a_send_back_is_only_text():
     adapter, memory = CLIENTS["opencode"].hook_adapter(), {}
     idle = rows("opencode", "payloads.jsonl")[-1]

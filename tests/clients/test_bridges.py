@@ -106,8 +106,9 @@ def test_what_failed_is_handed_on_after_a_compaction(client):
 def test_a_token_budget_halts_the_agent(client, sandbox):
     bind(client, budgets={"tokens": 2500})
     client.run([Shell(f"touch made-{number}") for number in range(6)])
-    # opencode counts a response only once its calls have run.
-    assert len(list(sandbox.project.glob("made-*"))) == (3 if client.name == "opencode" else 2)
+    # The third response spends it. opencode counts one only once its calls have run, and Qwen's log can be late.
+    expected = {"opencode": [3], "qwen": [2, 3], "pi": [2]}[client.name]
+    assert len(list(sandbox.project.glob("made-*"))) in expected
 
 
 def test_opencode_keeps_a_note_on_an_error_in_every_later_request(opencode):

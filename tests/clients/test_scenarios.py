@@ -46,8 +46,9 @@ def test_a_subagents_note_goes_to_that_subagent(client):
 
 
 def test_the_person_sees_toasts_on_the_screen(client):
-    # opencode shows one toast at a time.
-    subagent = [Shell("sleep 1"), Subagent(FAILING_EDIT.steps)] if client.has_subagents else []
+    # opencode draws a second toast over the first, and sends only the letters that differ.
+    shows_both = client.has_subagents and client.name != "opencode"
+    subagent = [Subagent(FAILING_EDIT.steps)] if shows_both else []
     with terminal(client, [*FAILURE.steps, *subagent]) as screen:
         screen.wait_for("loopwatch: `sh test.sh`")
         if subagent:

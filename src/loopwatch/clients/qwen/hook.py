@@ -22,6 +22,7 @@ _TURN_IS_OVER = "loopwatch ends the turn here."
 class AgentMemory(TypedDict, total=False):
     log_offsets: log_tail.Offsets
     response: str  # The id of the latest response in the log.
+    rounds: int  # How many rounds of calls have been seen to end.
 
 
 class Memory(TypedDict, total=False):
@@ -40,7 +41,7 @@ def read(payload: dict[str, Any]) -> Hook | None:
             return after_tool._replace(events=(_finished(payload),))
         case "PostToolBatch":
             calls = _never_started(payload)
-            return after_tool._replace(events=calls) if calls else None
+            return after_tool._replace(events=calls) if calls or hook.agent_id else None
         case "UserPromptSubmit" if payloads.is_sent_back(payload):
             return None
         case "UserPromptSubmit" if _ends_round(payload):
@@ -101,9 +102,10 @@ def _never_started(payload: dict[str, Any]) -> tuple[Call, ...]:
 
 
 def place(hook: Hook, memory: Memory) -> Hook | None:
-    if _ends_round(hook.payload):
-        return hook if memory.pop("stopping", False) else None
     own = payloads.memory_of(hook.agent_id, memory.setdefault("agents", {}), AgentMemory())
+    if _ends_round(hook.payload):
+        own["rounds"] = own.get("rounds", 0) + 1
+        return hook if memory.pop("stopping", False) else None
     if hook.moment == protocol.TURN_START:
         log_tail.skip_to_end(hook.log_path, own.setdefault("log_offsets", {}))
         own.pop("response", None)
@@ -112,7 +114,11 @@ def place(hook: Hook, memory: Memory) -> Hook | None:
         if any(isinstance(call, Call) and call.refused and _TURN_IS_OVER in call.output for call in hook.events):
             memory["stopping"] = True
         hook = hook._replace(events=(*_catch_up(hook.log_path, own), *hook.events))
-    return hook._replace(batch=own.get("response"))
+    # The log can be a response behind. It has to do in an editor, where no event ends a round.
+    batch = str(own["rounds"]) if "rounds" in own else own.get("response")
+    if hook.agent_id and hook.payload["hook_event_name"] == "PostToolBatch":  # That ends a subagent's round.
+        own["rounds"] = own.get("rounds", 0) + 1
+    return hook._replace(batch=batch)
 
 
 def _catch_up(log_path: str, own: AgentMemory) -> list[Text]:

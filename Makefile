@@ -44,11 +44,7 @@ bench-detection: .venv/.installed-bench
 	$(BIN)/pip install -q --disable-pip-version-check -e ".[dev]"
 	@touch $@
 
-.venv/.installed-test-judge-model: .venv/.installed-dev
-	$(BIN)/pip install -q --disable-pip-version-check gguf huggingface_hub safetensors
-	$(BIN)/python -m benchmarks.judge_small_model
-
-bench: .venv/.installed-dev
+.venv/.installed-bench: .venv/.installed-dev
 	$(BIN)/pip install -q --disable-pip-version-check unwedge==0.2.0
 	@touch $@
 

@@ -27,3 +27,8 @@ def test_a_live_window_has_the_calls_that_a_replay_finds_in_the_last_turn(name, 
 def test_the_hooks_own_call_is_in_the_window_once(has_ids, logged):
     calls = [probe(number, call_id=str(number)) for number in range(3)] if has_ids else probes(3)
     assert [entry.seen.call for entry in recent.with_latest(entries(*calls[:logged]), calls[-1:])] == calls
+
+
+def test_a_logged_call_is_known_under_another_id():
+    logged = [probe(number, call_id=str(number)) for number in range(3)]
+    assert len(recent.with_latest(entries(*logged), [logged[-1]._replace(call_id="from the hook")])) == 3

@@ -57,11 +57,11 @@ def _records(reader: LogReader, rows: Iterable[Row]) -> Iterator[object]:
 def with_latest(logged: Sequence[Entry], latest: Sequence[Call]) -> list[Entry]:
     """A client logs a call only after its hook has run, so the hook's own calls may be there or not."""
     entries = list(logged)
-    ids = {entry.seen.call.call_id for entry in logged}
+    ids = {entry.seen.call.call_id for entry in logged if entry.seen.call.call_id}
     ends_with = {entry.seen.signature for entry in logged[-len(latest) :]}
     for seen in map(observe, latest):
-        is_logged = seen.call.call_id in ids if seen.call.call_id else seen.signature in ends_with
-        if not is_logged:
+        # Some clients give a call one id in their hooks and another in their logs.
+        if seen.call.call_id not in ids and seen.signature not in ends_with:
             entries.append(Entry(seen))
     return entries
 

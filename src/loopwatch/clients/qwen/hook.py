@@ -22,6 +22,7 @@ _TURN_IS_OVER = "loopwatch ends the turn here."
 class AgentMemory(TypedDict, total=False):
     log_offsets: log_tail.Offsets
     response: str  # The id of the latest response in the log.
+    model: str
     rounds: int  # How many rounds of calls have been seen to end.
 
 
@@ -118,7 +119,7 @@ def place(hook: Hook, memory: Memory) -> Hook | None:
     batch = str(own["rounds"]) if "rounds" in own else own.get("response")
     if hook.agent_id and hook.payload["hook_event_name"] == "PostToolBatch":  # That ends a subagent's round.
         own["rounds"] = own.get("rounds", 0) + 1
-    return hook._replace(batch=batch)
+    return hook._replace(batch=batch, model=own.get("model", ""))
 
 
 def _catch_up(log_path: str, own: AgentMemory) -> list[Text]:
@@ -126,7 +127,7 @@ def _catch_up(log_path: str, own: AgentMemory) -> list[Text]:
     lines = log_tail.new_lines(log_path, own.setdefault("log_offsets", {}))
     for row in log_tail.newest_first(lines, b'"assistant"'):
         if tools.starts_response(row):
-            own["response"] = text(row, "uuid")[:100]
+            own["response"], own["model"] = text(row, "uuid")[:100], text(row, "model")[:100]
             return tools.words_of(row)
     return []
 

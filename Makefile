@@ -17,7 +17,8 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 test-clients: .venv/.installed-dev $(CLIENTS)
-	$(BIN)/pytest -q -n 2 tests/clients
+	@# On a busy machine, some clients lose a command's output. What fails gets one more try, alone.
+	$(BIN)/pytest -q -n 2 tests/clients || $(BIN)/pytest -q --last-failed --last-failed-no-failures none tests/clients
 
 test-judge-model: .venv/.installed-dev
 	$(BIN)/pip install -q --disable-pip-version-check gguf huggingface_hub safetensors

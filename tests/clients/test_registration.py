@@ -49,10 +49,14 @@ def test_doctor_and_codex_agree_on_approval(codex, sandbox):
     hooks = codex.execute(codex.command("app-server"), talk=list_hooks).events[0]["result"]["data"][0]["hooks"]
     approvals = [f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in hooks]
     (sandbox.home / ".codex/config.toml").write_text("".join(approvals))
-    sandbox.configure('mode = "deny"')
     codex.install()
     assert sandbox.run("doctor").returncode == 0
     assert len(codex.run([FAILING] * 3, approve_hooks=False).notes()) == 1
+
+    # Refusing needs the before-tool hook for every tool, and a wider matcher is a changed hook.
+    sandbox.configure('mode = "deny"')
+    codex.install()
+    assert "Not approved" in sandbox.run("doctor").stdout
 
     path = sandbox.home / codex.settings_file
     path.write_text(path.read_text().replace('"timeout": 10', '"timeout": 11'))

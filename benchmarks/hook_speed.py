@@ -27,7 +27,8 @@ MIX = ("read", "read", "shell", "read", "edit", "shell", "read", "read", "edit",
 MIX_ROUNDS = 7
 MOST_PROCESSES = {"claude-code": 1.5, "codex": 1.2, "gemini": 1.0}
 BARE = ["python", "-c", "import json,sys; json.load(sys.stdin)"]
-COMPARISONS = "unwedge|project scope"  # The target is for the command that user scope registers.
+# The target is for the command that user scope registers. A contract has its own, in contract_speed.
+COMPARISONS = "unwedge|project scope|contract"
 REPOSITORY = Path(__file__).parent.parent
 SETTINGS = 'fail_limit = 4\nignore_commands = ["git status*"]\nignore_paths = ["*.md"]\n[cycle]\nmode = "log"\n'
 # Run from a small process, since a child's peak includes what its parent held when it was forked.

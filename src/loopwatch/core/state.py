@@ -28,7 +28,7 @@ class Step(NamedTuple):
     new_result: bool  # This call has not given this result in this turn.
     new_failure: bool  # It failed, and no call of this turn has had just these causes.
     novelty: float  # The share of its output's words that were new. For a read or an edit, of its lines.
-    new_lines: bool  # It printed a line, or wrote one, that the agent had not seen in this turn.
+    new_lines: bool  # Enough of the lines that it printed, or any that it wrote, were new in this turn.
     stale: bool  # It taught nothing and changed nothing.
     patient: bool  # It waits, polls, passes or does nothing, all of which may fairly be repeated.
 
@@ -53,8 +53,8 @@ class Denial(TypedDict):
 class LoopState(TypedDict):
     number: int
     detector: str  # The first to see it.
-    pattern: str  # That of its first finding.
     title: str  # That detector's latest summary.
+    pattern: str  # That of its first finding.
     summary: str  # This and the next two are those of the latest finding, whichever detector made it.
     advice: str
     repeats: int

@@ -9,6 +9,9 @@ from loopwatch.core.observation import Observation
 from loopwatch.core.state import Step
 
 MOST_EVIDENCE = 12
+CLOSE_TOGETHER = 10  # The most other calls between two that belong to one stall.
+STALL_DECAY = 0.85
+SCORED_CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.
 
 FIND_THE_CAUSE = (
     "Running it again will not help. Reread the error, name the root cause, then make one deliberate change, "

@@ -5,6 +5,9 @@ from typing import ClassVar, TypedDict
 
 from loopwatch.core import output, tools
 from loopwatch.core.detectors.base import (
+    CLOSE_TOGETHER,
+    SCORED_CALLS_SHOWN,
+    STALL_DECAY,
     USE_WHAT_YOU_HAVE,
     Detector,
     Finding,
@@ -18,9 +21,6 @@ from loopwatch.core.detectors.base import (
 from loopwatch.core.observation import OTHER, Observation
 from loopwatch.core.state import Step
 
-_MOST_CALLS_BETWEEN = 10
-_DECAY = 0.85
-_CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.
 _MOST_QUESTIONS = 6
 _FEW_NEW_WORDS = 0.05
 _FEW_WORDS_OF_A_REPLY = 0.15
@@ -102,7 +102,7 @@ class Rewording(Detector):
         inquiry["asked"] = [*inquiry["asked"], step.sketch][-_MOST_QUESTIONS:]
         score = inquiry["fruitless"]
         if _finds_something(way, seen, step):
-            score["value"] *= _DECAY
+            score["value"] *= STALL_DECAY
             return None
         # To run one script again is to check a change, and to send one call twice running is no rewording.
         is_a_repeat = not step.new_call and (way == _SCRIPT or steps[-2:][0].signature == step.signature)
@@ -112,13 +112,13 @@ class Rewording(Detector):
         if score["value"] < self._option["limit"] or (way == _SCRIPT and output.says_it_works(seen.call.output)):
             return None
         summary = f"{score['count']} calls like `{step.label}` asked much the same and found nothing new"
-        return Finding(way, score["count"], score["calls"][-_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE)
+        return Finding(way, score["count"], score["calls"][-SCORED_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE)
 
     def _inquiry(self, way: str, steps: list[Step]) -> _Inquiry:
         inquiry = self.inquiries.get(way)
         # Nothing is known of what another tool is for, so only an unbroken run of it counts.
         interrupted = way == _OTHER_TOOL and steps[-2:][0].tool != steps[-1].tool
-        if not inquiry or interrupted or not is_recent(inquiry["last"], steps, _MOST_CALLS_BETWEEN):
+        if not inquiry or interrupted or not is_recent(inquiry["last"], steps, CLOSE_TOGETHER):
             inquiry = self.inquiries[way] = _Inquiry(asked=[], last=0, fruitless=new_score())
         inquiry["last"] = steps[-1].number
         return inquiry

@@ -4,7 +4,10 @@ from typing import ClassVar
 
 from loopwatch.core.bounded import remember
 from loopwatch.core.detectors.base import (
+    CLOSE_TOGETHER,
     MOST_EVIDENCE,
+    SCORED_CALLS_SHOWN,
+    STALL_DECAY,
     USE_WHAT_YOU_HAVE,
     Detector,
     Finding,
@@ -20,11 +23,8 @@ from loopwatch.core.observation import EDIT, SHELL, Observation
 from loopwatch.core.periods import cycle_period
 from loopwatch.core.state import Step
 
-_MOST_CALLS_BETWEEN = 10
 _PASSING_ALLOWANCE = 4  # A passing test is often rerun on purpose, to show that it is not flaky.
 _LONGEST_SHORT_CYCLE = 3
-_DECAY = 0.85
-_CALLS_SHOWN = 8  # Earlier ones have all but decayed, and would stretch the loop over healthy work.
 _MOST_CALLS_OF_A_TURN = 30
 _BREAK_THE_CYCLE = (
     "Another round will end the same way. Say what these calls showed, name the root cause, then do one thing "
@@ -57,7 +57,7 @@ class IdenticalCalls(Detector):
             self.calls.pop(step.attempt, None)
             return None
         if earlier := self.calls.get(step.attempt):
-            recent = is_recent(earlier["calls"][-1], steps, _MOST_CALLS_BETWEEN)
+            recent = is_recent(earlier["calls"][-1], steps, CLOSE_TOGETHER)
             if not recent or not step.stale or earlier["result"] != step.result:
                 del self.calls[step.attempt]
         tally = count_under(self.calls, step.attempt, step)
@@ -135,7 +135,7 @@ class NoProgress(Detector):
             return None
         if not step.stale:
             if step.new_lines or step.changes:
-                score["value"] *= _DECAY
+                score["value"] *= STALL_DECAY
             return None
         raise_score(score, step)
         if score["value"] < self._option["limit"]:
@@ -143,7 +143,9 @@ class NoProgress(Detector):
         if len({other.attempt for other in steps if other.number in score["calls"]}) == 1:
             return None  # How often one call may repeat is for `fail_limit` and `identical_calls.limit` to say.
         summary = f"{score['count']} recent calls brought nothing new, the last being `{step.label}`"
-        return Finding("", score["count"], score["calls"][-_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE, seen.error_line)
+        return Finding(
+            "", score["count"], score["calls"][-SCORED_CALLS_SHOWN:], summary, USE_WHAT_YOU_HAVE, seen.error_line
+        )
 
     def on_compact(self) -> None:
         self.clear()

@@ -13,7 +13,8 @@ from unwedge.adapters.claude_code import turn_from_hook
 from unwedge.guard import HINT_ACTIONS, Guard, GuardConfig
 from unwedge.policy import Action
 
-GRACE_CALLS = 2
+from benchmarks.scoring import counts, sizes
+
 TIMING_ROUNDS = 3
 RUN_FILES = ("modern", "labelled", "everyday")
 DECODE = "import gzip,json,sys\nfor line in gzip.open(sys.argv[1]): json.loads(line)"
@@ -66,25 +67,6 @@ def seconds(work, *arguments):
     start = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - start
-
-
-def counts(labels, alerts):
-    """Loops caught, loops caught in time, and false alarms. Runs labelled unsure count for nothing."""
-    loops = [run for run in labels if run["label"] == "loop"]
-
-    def spoke(deadline):
-        return sum(
-            any(loop["start"] <= call <= deadline(loop) for loop in run["loops"] for call in alerts[run["id"]])
-            for run in loops
-        )
-
-    caught = spoke(lambda loop: loop["end"])
-    in_time = spoke(lambda loop: min(loop["end"], loop["evident"] + GRACE_CALLS))
-    return caught, in_time, sum(bool(alerts[run["id"]]) for run in labels if run["label"] == "clean")
-
-
-def sizes(labels):
-    return [sum(run["label"] == label for run in labels) for label in ("loop", "clean")]
 
 
 def score(corpus, alerts_of):

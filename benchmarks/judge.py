@@ -16,6 +16,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+from benchmarks.scoring import counts, lasts
 from loopwatch.core.hashing import encode
 from loopwatch.core.settings import complete
 from loopwatch.forensics.discovery import sources
@@ -24,7 +25,6 @@ from loopwatch.judge.review import Review
 from loopwatch.judge.verdict import HIGHEST_SCORE, JudgeError, validate
 from loopwatch.judge.window import estimate_tokens
 
-GRACE_CALLS = 2
 DEFAULTS = complete({})
 
 
@@ -46,14 +46,6 @@ def reviews_of(corpus):
             if label["label"] in runs:
                 runs[label["label"]].append((label, Review(DEFAULTS, "", run.events())))
     return runs["loop"], runs["clean"]
-
-
-def lasts(loop, call):
-    return loop["start"] <= call <= loop["end"]
-
-
-def is_in_time(loop, call):
-    return lasts(loop, call) and call <= loop["evident"] + GRACE_CALLS
 
 
 def share(part, whole):
@@ -95,15 +87,9 @@ def read_verdicts(path):
 
 def figures(loops, clean, calls_of):
     """`calls_of` gives the calls of a review at which there was an alert."""
-
-    def runs_with(test):
-        return sum(
-            any(test(loop, call) for call in calls_of(review) for loop in label["loops"]) for label, review in loops
-        )
-
-    false_alarms = sum(bool(calls_of(review)) for _, review in clean)
-    counts = ((runs_with(lasts), len(loops)), (runs_with(is_in_time), len(loops)), (false_alarms, len(clean)))
-    return "".join(f"{share(*count):>18}" for count in counts)
+    labels = [label for label, _ in loops + clean]
+    found = counts(labels, {label["id"]: calls_of(review) for label, review in loops + clean})
+    return "".join(f"{share(*pair):>18}" for pair in zip(found, (len(loops), len(loops), len(clean)), strict=True))
 
 
 def score_answers(corpus, path):

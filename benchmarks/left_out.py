@@ -7,7 +7,8 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from benchmarks.detection import counts, rows, sizes
+from benchmarks.detection import rows
+from benchmarks.scoring import counts, sizes
 from loopwatch.core.detectors import DETECTORS
 from loopwatch.core.engine import Engine
 from loopwatch.core.events import Call
